@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test serve bench
+MAPPED := conf flows lightning_modules tasks
+
+.PHONY: demo test check serve bench
 
 demo: .venv/.product
 	$(BIN)/unheard demo
@@ -10,12 +12,17 @@ demo: .venv/.product
 serve: .venv/.product
 	$(BIN)/unheard serve $(ARGS)
 
-test: .venv/.development
+test: check
+	$(BIN)/pytest -n 2 --dist loadfile
+
+# mypy and import-linter do not follow the folders that pyproject.toml maps, so they get links.
+check: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 --dist loadfile
+	rm -rf build/checks/unheard && mkdir -p build/checks/unheard
+	@ln -s $(addprefix ../../../,$(wildcard unheard/*) $(MAPPED)) build/checks/unheard
+	cd build/checks && ../../$(BIN)/mypy --config-file ../../pyproject.toml
+	cd build/checks && ../../$(BIN)/lint-imports --no-logo ../../pyproject.toml --no-cache
 
 bench: .venv/.development
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -24,14 +24,14 @@ def timed(name: str, scale: float = 1) -> Iterator[None]:
 
 
 def product(exports: Path, workspace: Path) -> None:
-    from unheard.flows.cli.session import preparing
+    from unheard.cli.session import preparing
 
     with preparing(workspace, None) as opened:
         from prefect import flow
 
         from unheard.store.tables import transaction
-        from unheard.tasks.registry import Registry
         from unheard.tasks.scoring import scored_sessions
+        from unheard.tracking.registry import Registry
 
     @flow
     def benchmark() -> None:

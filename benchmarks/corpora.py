@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from unheard.features.circumstances import summarise, with_circumstances
+from unheard.ingestion.summaries import summarise, with_circumstances
 from unheard.schema import SPEAKER, TIME
 
 NAMES = ("casino", "ieval", "star", "taobao")

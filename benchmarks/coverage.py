@@ -15,7 +15,7 @@ from benchmarks.corpora import load
 from unheard.backtest import ALL_RULES, RULES, Refit, backtest
 from unheard.backtest.run import hidden, hidings
 from unheard.estimation import analyse
-from unheard.features import Transcripts
+from unheard.features.transcripts import Transcripts
 from unheard.models.refit import LinearRefit
 from unheard.schema import CIRCUMSTANCES
 

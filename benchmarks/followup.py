@@ -15,11 +15,11 @@ from scipy.special import expit
 
 from benchmarks.followup_desks import DESKS, Desk, NonRaters, print_table
 from unheard.backtest import ALL_RULES, OPPOSING, Rule
-from unheard.estimation.followup_priorities import priorities
-from unheard.estimation.followup_sample import recalibrated
 from unheard.estimation.results import Interval
-from unheard.estimation.statistics import Z95
-from unheard.followup import mean_kl
+from unheard.estimation.stats.active_inference import recalibrated
+from unheard.estimation.stats.intervals import Z95
+from unheard.followup.committee import mean_kl
+from unheard.followup.priorities import priorities
 
 BUDGET = 400
 HAPPY_REPLY = Rule("happy", "The happy reply more often", dissatisfied=-1.0)

@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.followup import BUDGET
 from benchmarks.followup_desks import DESKS, NGRAM, Desk, print_table
 from unheard.backtest import RULES, Rule
-from unheard.estimation.followup_priorities import priorities
-from unheard.estimation.followup_sample import recalibrated
-from unheard.estimation.statistics import Floats
-from unheard.followup import mean_kl
+from unheard.estimation.stats.active_inference import recalibrated
+from unheard.estimation.stats.arrays import Floats
+from unheard.followup.committee import mean_kl
+from unheard.followup.priorities import priorities
 from unheard.followup.sampling import chances
 from unheard.lightning_modules.options import NetworkOptions
 from unheard.lightning_modules.turn_network import TurnNetwork

@@ -13,13 +13,13 @@ from scipy.special import expit
 
 from benchmarks import corpora
 from unheard.backtest import Rule
-from unheard.estimation.bias import model_range
+from unheard.estimation.answers import estimate_followup
 from unheard.estimation.fitting import fit
-from unheard.estimation.followup import FollowupEstimate, ModelRange, estimate_followup
-from unheard.estimation.followup_sample import recalibrated
+from unheard.estimation.results import FollowupEstimate, ModelRange
 from unheard.estimation.sessions import read_sessions
-from unheard.estimation.statistics import Flags, Floats
-from unheard.features import Transcripts
+from unheard.estimation.stats.active_inference import recalibrated
+from unheard.estimation.stats.arrays import Flags, Floats
+from unheard.features.transcripts import Transcripts
 from unheard.followup.sampling import draw
 from unheard.models.base import Labels, Recipe
 from unheard.models.crossfit import FOLDS, fit_member, folds_of
@@ -44,8 +44,8 @@ class Desk:
     def votes(self, known: Flags, recipe: Recipe = LINEAR) -> Floats:
         """Every session's probability from each cross-fitted member, trained on the known."""
         rows, encoded = np.flatnonzero(known), self.encoded(recipe.family)
-        lesson: tuple[Any, Labels, Any] = encoded[rows], self._labels[rows], self.folds[rows]
-        members = [fit_member(recipe, *lesson, fold).model for fold in range(FOLDS)]
+        data: tuple[Any, Labels, Any] = encoded[rows], self._labels[rows], self.folds[rows]
+        members = [fit_member(recipe, *data, fold).model for fold in range(FOLDS)]
         return np.asarray(expit(np.column_stack([it.logits(encoded) for it in members])))
 
     def scores(self, votes: Floats) -> Floats:
@@ -78,7 +78,7 @@ class Desk:
             score=recalibrated(scores, known, self.truth)[rows],
             p=fitted.p[unrated],
             customers=np.unique(fitted.sessions.cluster[unrated], return_inverse=True)[1],
-            model=model_range(fitted, np.ones(len(rows), dtype=bool)),
+            model=fitted.model_range(),
         )
 
     @cached_property

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.followup_desks import DESKS, Desk, print_table
 from unheard.backtest import RULES
-from unheard.estimation.followup_planner import planner
-from unheard.estimation.followup_priorities import priorities
-from unheard.followup import mean_kl
+from unheard.followup.committee import mean_kl
+from unheard.followup.planner import planner
+from unheard.followup.priorities import priorities
 
 REPLY_RATES = (1.0, 0.7, 0.4)
 REFITS, DRAWS = 2, 10

@@ -13,10 +13,17 @@ from scipy import sparse
 from scipy.special import expit
 
 from benchmarks.followup_desks import print_table
-from unheard import followup
-from unheard.estimation.followup import ModelRange, estimate_followup
-from unheard.estimation.results import Interval
+from unheard import CellMatcher
+from unheard.estimation.answers import estimate_followup
+from unheard.estimation.results import Interval, ModelRange
+from unheard.followup.answers import record_answers
+from unheard.followup.eligibility import eligible
+from unheard.followup.plans import plan as make_plan
+from unheard.followup.targeting.cells import informative_cells
 from unheard.schema import SESSIONS, TIME
+from unheard.store.draws import with_followups
+from unheard.store.schemas import DRAWS
+from unheard.workspace.followup_settings import FollowupSettings
 
 ATTRIBUTES, BUDGET = 40, 1_000
 Result = TypeVar("Result")
@@ -49,7 +56,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     sessions = synthetic(parser.parse_args().sessions, rng)
     names = tuple(f"a{place}" for place in range(ATTRIBUTES))
-    settings = followup.FollowupSettings(start_attributes=names, max_age_days=None)
+    settings = FollowupSettings(start_attributes=names, max_age_days=None)
     rows = []
 
     def timed(name: str, step: Callable[[], Result]) -> Result:
@@ -60,26 +67,29 @@ def main() -> None:
         return result
 
     timed("(the input table)", lambda: None)
-    rules = timed("informative_cells", partial(followup.informative_cells, sessions, settings))
+    rules = timed("informative_cells", partial(informative_cells, sessions, settings))
     visitors = sessions.with_columns(history=pl.lit("new"))
-    timed("match_all", partial(followup.CellMatcher(rules).match_all, visitors))
+    timed("match_all", partial(CellMatcher(rules).match_all, visitors))
     sessions = sessions.drop(names)
     del visitors
 
-    no_draws = followup.DRAWS.to_frame()
-    pool = timed("eligible", partial(followup.eligible, sessions, no_draws, settings, now=None))
+    no_draws = DRAWS.to_frame()
+    pool = timed("eligible", partial(eligible, sessions, no_draws, settings, now=None))
     votes = expit(rng.normal(size=(pool.height, 5)))
-    plan = partial(followup.plan, pool, votes, budget=BUDGET)
+    plan = partial(make_plan, pool, votes, budget=BUDGET)
     draws = timed("plan: measure", plan)
     words = sparse.random_array((pool.height, 10_000), density=0.001, format="csr", rng=rng)
     timed("plan: teach", partial(plan, goal="teach", vectors=words))
 
     answers = draws.filter("invited").select("plan", "session_id", "sent", "bounced", "rating")
     answers = answers.with_columns(rating=pl.Series(rng.integers(1, 6, BUDGET), dtype=pl.Int8))
-    draws, _ = timed("record_answers", partial(followup.record_answers, draws, answers.head(400)))
-    join = partial(followup.with_followups, sessions, draws, dissatisfied_up_to=2)
+    draws, _ = timed("record_answers", partial(record_answers, draws, answers.head(400)))
+    join = partial(with_followups, sessions, draws, dissatisfied_up_to=2)
     table = timed("with_followups", join).filter(status="unanswered").with_columns(p="score")
-    model = ModelRange(*(Interval(it, it - 0.03, it + 0.03) for it in (0.35, 0.33, 0.37)))
+    model = ModelRange(
+        Interval(0.35, 0.3, 0.4),
+        {"transcript": Interval(0.33, 0.3, 0.36), "selection": Interval(0.37, 0.34, 0.4)},
+    )
     timed("estimate_followup", partial(estimate_followup, table, lambda _: model))
     print_table(["Step", "CPU seconds", "Peak memory so far, GB"], rows)
 

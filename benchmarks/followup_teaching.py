@@ -14,18 +14,16 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.followup_desks import DESKS, NGRAM, Desk, print_table
 from unheard.backtest import RULES
-from unheard.estimation.statistics import Z95, Flags, Floats
-from unheard.followup import (
-    CellMatcher,
-    FollowupSettings,
-    Goal,
-    informative_cells,
-    mean_kl,
-    plan,
-    vote_entropy,
-)
-from unheard.followup.visitors import at_start
+from unheard.estimation.stats.arrays import Flags, Floats
+from unheard.estimation.stats.intervals import Z95
+from unheard.followup.committee import mean_kl, vote_entropy
+from unheard.followup.plans import plan
+from unheard.followup.targeting.cells import informative_cells
+from unheard.followup.targeting.matcher import CellMatcher
+from unheard.followup.targeting.visitors import at_start
 from unheard.models.ngram import Ngram
+from unheard.store.draws import Goal
+from unheard.workspace.followup_settings import FollowupSettings
 
 START, BATCH, ROUNDS = 400, 100, 4
 HAPPY = next(rule for rule in RULES if rule.name == "happy")

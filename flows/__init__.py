@@ -1,3 +1,5 @@
-"""Entry points: the Prefect flows, their deployments and the command line."""
+"""The Prefect flows and their deployments."""
 
-import unheard.tasks  # noqa: F401  (switches telemetry off before Prefect or MLflow loads)
+from unheard import telemetry
+
+telemetry.switch_off()  # a deployment's process enters here, not through the command line

@@ -7,10 +7,10 @@ from prefect import flow
 from prefect.artifacts import create_table_artifact
 
 from unheard.files import write_text
+from unheard.flows.context import current_workspace
 from unheard.spreadsheet import to_csv
 from unheard.tasks.backtesting import run_backtest
 from unheard.tasks.steps import log
-from unheard.workspace import Workspace
 
 
 @flow
@@ -22,7 +22,7 @@ def backtest(draws: int = 20, response: float = 0.16, seed: int = 0) -> list[dic
         response: The share of the ratings that stays known in a draw.
         seed: Fixes which ratings are hidden.
     """
-    workspace = Workspace.current()
+    workspace = current_workspace()
     results = run_backtest(workspace, draws, response, seed)
     write_text(file := workspace.reports / "backtest.csv", to_csv(results))
     log.info(f"The full table is in {file}.")

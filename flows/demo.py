@@ -6,16 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from unheard.flows.context import current_workspace
 from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
 from unheard.schema import Status
 from unheard.simulation import simulate
-from unheard.store.publications import Publication
 from unheard.store.tables import transaction
 from unheard.tasks.steps import log
-from unheard.workspace import Workspace
+from unheard.workspace.layout import Workspace
+from unheard.workspace.publications import Publication
 
 _DAYS = 91
 _INVITED_SHARE = 0.04
@@ -23,7 +24,7 @@ _INVITED_SHARE = 0.04
 
 def demo(sessions: int, seed: int) -> dict[str, Any]:
     """The summary after follow-up, with the one `before_followup` and the hidden `truth`."""
-    workspace = Workspace.current()
+    workspace = current_workspace()
     with transaction(workspace.store) as store:
         store.manifest.synthetic = True
     with TemporaryDirectory() as folder:

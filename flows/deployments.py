@@ -21,7 +21,7 @@ from unheard.flows.forget import forget
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.train import features, train
-from unheard.settings import Settings
+from unheard.workspace.settings import Settings
 
 FLOWS: list[Flow[..., Any]] = [ingest, features, train, nightly, followup, backtest, forget]
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from prefect import flow
 
-from unheard.followup import Goal
+from unheard.flows.context import current_workspace
+from unheard.store.draws import Goal
 from unheard.store.tables import transaction
 from unheard.tasks.inviting import draw_plan, export_cells
-from unheard.tasks.registry import Registry
 from unheard.tasks.scoring import scored_sessions
-from unheard.workspace import Workspace
+from unheard.tracking.registry import Registry
 
 
 @flow
@@ -22,7 +22,7 @@ def followup(budget: int = 100, goal: Goal = "measure", dry_run: bool = False) -
             would learn most from.
         dry_run: Draw the list, but store nothing.
     """
-    workspace = Workspace.current()
+    workspace = current_workspace()
     champion = Registry(workspace).champion()
     with transaction(workspace.store) as store:
         sessions = scored_sessions(store, workspace.settings, champion)

@@ -4,10 +4,10 @@ import polars as pl
 from prefect import flow, get_client, runtime
 
 from unheard.errors import InputError
+from unheard.flows.context import current_workspace
 from unheard.identity import concealed, revealed_digest
 from unheard.store.forgetting import tombstones
 from unheard.tasks.privacy import forget_everywhere
-from unheard.workspace import Workspace
 
 
 @flow
@@ -31,4 +31,4 @@ def forget(sessions: tuple[str, ...] = (), customers: tuple[str, ...] = ()) -> d
         tombstones(kind, [*map(revealed_digest, given[name])])
         for kind, name in [("session_id", "sessions"), ("customer_id", "customers")]
     )
-    return forget_everywhere(Workspace.current(), stones)
+    return forget_everywhere(current_workspace(), stones)

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from prefect import flow
 
+from unheard.flows.context import current_workspace, notify_of_failure
 from unheard.tasks.ingestion import store_files
-from unheard.tasks.notifying import notify_of_failure
 from unheard.tasks.privacy import enforce_privacy
-from unheard.workspace import Workspace
 
 
 @flow(on_failure=[notify_of_failure], on_crashed=[notify_of_failure])
@@ -27,7 +26,7 @@ def ingest(
         labels: Files of labels by staff who read transcripts.
         source: A source named in the settings, or a format such as intercom. Mostly empty.
     """
-    workspace = Workspace.current()
+    workspace = current_workspace()
     tally = store_files(workspace, chats, ratings, followups, labels, source or None)
     enforce_privacy(workspace)
     return tally

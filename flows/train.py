@@ -5,14 +5,12 @@ from typing import Any
 from prefect import flow
 from prefect.artifacts import create_table_artifact
 
-from unheard.tasks.champion import contest
+from unheard.flows.context import current_workspace, notify_of_failure
+from unheard.models.search_file import load_search
 from unheard.tasks.features import build_training_set
-from unheard.tasks.notifying import notify_of_failure
-from unheard.tasks.registry import Registry
-from unheard.tasks.search_file import load_search
 from unheard.tasks.steps import log
-from unheard.tasks.training import train_challenger
-from unheard.workspace import Workspace
+from unheard.tasks.training import contest_champion, train_challenger
+from unheard.tracking.registry import Registry
 
 
 @flow
@@ -22,7 +20,7 @@ def features(search: str = "") -> dict[str, Any]:
     Args:
         search: The search to prepare for: default, paper, or the path of a search file.
     """
-    workspace = Workspace.current()
+    workspace = current_workspace()
     plan = load_search(search or workspace.settings.train.search)
     with workspace.training_lock():
         data = build_training_set(workspace, plan.reads_valence)
@@ -36,7 +34,7 @@ def train(search: str = "") -> dict[str, Any]:
     Args:
         search: default, paper, or the path of a search file. Empty takes the settings' choice.
     """
-    workspace = Workspace.current()
+    workspace = current_workspace()
     plan = load_search(search or workspace.settings.train.search)
     with workspace.training_lock():
         registry = Registry(workspace)
@@ -48,9 +46,9 @@ def train(search: str = "") -> dict[str, Any]:
         challenger = train_challenger(workspace, registry, plan, data)
         committee = challenger.committee
         log.info(
-            f"The winner is {committee.title}, with AUC {committee.provenance.figures['auc']:.3f}."
+            f"The winner is {committee.title}, with AUC {committee.provenance.metrics['auc']:.3f}."
         )
-        log.info(contest(workspace, registry, challenger, data))
+        contest_champion(workspace, registry, challenger, data)
 
     leaderboard = committee.provenance.leaderboard
     rounded = [
@@ -62,6 +60,6 @@ def train(search: str = "") -> dict[str, Any]:
         "version": challenger.number,
         "champion": registry.champion_number,
         "model": committee.title,
-        "figures": committee.provenance.figures,
+        "figures": committee.provenance.metrics,
         "leaderboard": leaderboard,
     }

@@ -10,7 +10,7 @@ from unheard.lightning_modules.classifier import Classifier, real_steps, recurre
 from unheard.lightning_modules.data import Inputs, Sequences
 from unheard.lightning_modules.options import TokenOptions
 from unheard.lightning_modules.training import Network
-from unheard.models.base import Lesson
+from unheard.models.base import FitData
 
 _WINDOW = 5
 
@@ -48,11 +48,11 @@ class TokenNetwork(Network):
     def module(self) -> Classifier:
         return TokenClassifier(self.options, 1 + len(self.state["vocabulary"]) + TIME_TOKENS)
 
-    def initialise(self, module: Classifier, lesson: Lesson[Transcripts]) -> None:
+    def initialise(self, module: Classifier, data: FitData[Transcripts]) -> None:
         """Frozen skip-gram vectors, learnt from the training chats."""
         from gensim.models import Word2Vec
 
-        ids, offsets = self._stream(lesson.sessions)
+        ids, offsets = self._stream(data.sessions)
         names = np.arange(ids.max(initial=0) + 1).astype(str).astype(object)
         chats = [chat.tolist() for chat in np.split(names[ids], offsets[1:-1])]
         vectors = Word2Vec(
@@ -61,7 +61,7 @@ class TokenNetwork(Network):
             window=_WINDOW,
             min_count=1,
             sg=1,
-            seed=lesson.seed,
+            seed=data.seed,
             workers=1,  # more would make the vectors differ from run to run
         ).wv
         rows = torch.tensor([int(name) for name in vectors.index_to_key])

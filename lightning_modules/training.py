@@ -18,7 +18,7 @@ from unheard.features.transcripts import Indices, Transcripts
 from unheard.features.vocabulary import fit_gap_cuts, fit_vocabulary, time_tokens
 from unheard.lightning_modules.classifier import Classifier
 from unheard.lightning_modules.data import Batches, Inputs, Sequences, SessionData
-from unheard.models.base import Floats, Lesson, Model, OnEpoch
+from unheard.models.base import FitData, Floats, Model, OnEpoch
 
 _WEIGHTS = "weights."
 
@@ -35,35 +35,35 @@ class Network(Model[Transcripts]):
     @abstractmethod
     def sequences(self, transcripts: Transcripts) -> Sequences: ...
 
-    def initialise(self, module: Classifier, lesson: Lesson[Transcripts]) -> None:
+    def initialise(self, module: Classifier, data: FitData[Transcripts]) -> None:
         """A chance to set weights before training."""
 
-    def fit(self, lesson: Lesson[Transcripts]) -> None:
-        assert lesson.validation is not None
-        options, (checks, check_labels) = self.options, lesson.validation
+    def fit(self, data: FitData[Transcripts]) -> None:
+        assert data.validation is not None
+        options, (checks, check_labels) = self.options, data.validation
         self.state = {
             "vocabulary": fit_vocabulary(
-                lesson.sessions.tokens, options.min_count, options.vocabulary
+                data.sessions.tokens, options.min_count, options.vocabulary
             ),
-            "gap_cuts": fit_gap_cuts(lesson.sessions),
+            "gap_cuts": fit_gap_cuts(data.sessions),
         }
-        rng = np.random.default_rng(lesson.seed)
-        data = SessionData(
+        rng = np.random.default_rng(data.seed)
+        loaders = SessionData(
             Batches(
-                self.sequences(lesson.sessions),
-                lesson.labels,
+                self.sequences(data.sessions),
+                data.labels,
                 options.graded,
                 options.batch_size,
                 rng,
             ),
             Batches(self.sequences(checks), check_labels, options.graded),
         )
-        best = _KeepBest(lesson.on_epoch)
-        with _repeatable(lesson.seed):
+        best = _KeepBest(data.on_epoch)
+        with _repeatable(data.seed):
             module = self.module()
-            share = np.average(lesson.labels.target(options.graded), weights=lesson.labels.repeats)
+            share = np.average(data.labels.target(options.graded), weights=data.labels.repeats)
             torch.nn.init.constant_(module.output.bias, np.log(share / (1 - share)))
-            self.initialise(module, lesson)
+            self.initialise(module, data)
             Trainer(
                 devices=1,
                 gradient_clip_val=options.clip or None,
@@ -75,7 +75,7 @@ class Network(Model[Transcripts]):
                 enable_model_summary=False,
                 num_sanity_val_steps=0,
                 plugins=[LightningEnvironment()],  # one process, even inside a SLURM or MPI job
-            ).fit(module, datamodule=data)
+            ).fit(module, datamodule=loaders)
         self.state |= {_WEIGHTS + name: value.cpu().numpy() for name, value in best.weights.items()}
 
     def logits(self, sessions: Transcripts) -> Floats:

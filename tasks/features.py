@@ -3,16 +3,14 @@
 from hashlib import blake2b
 from pathlib import Path
 
-import polars as pl
-
-from unheard.features import Transcripts
+from unheard.features.transcripts import Transcripts
 from unheard.files import replacing
 from unheard.models.training_set import TrainingSet
-from unheard.store.sessions import labelled, session_table
+from unheard.store.sessions import labelled, missing_ratings, session_table
 from unheard.store.tables import transaction
 from unheard.store.transcripts import Partition, partitions
-from unheard.tasks.steps import log, spread, step
-from unheard.workspace import FORMAT, Workspace
+from unheard.tasks.steps import log, map_tasks, step
+from unheard.workspace.layout import FORMAT, Workspace
 
 
 def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet | None:
@@ -31,7 +29,7 @@ def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet 
             }
             for partition in partitions(store.shard_files(), sessions)
         ]
-        files = list(spread(_tokenise, jobs, settings, "Building features"))
+        files = list(map_tasks(_tokenise, jobs, settings, "Building features"))
     for outdated in set(workspace.features.iterdir()) - set(files):
         outdated.unlink()
     training_set = TrainingSet.pin(files, sessions, settings.dissatisfied_up_to)
@@ -56,11 +54,3 @@ def _file(workspace: Workspace, partition: Partition, with_valence: bool) -> Pat
     content = partition.sessions.select("session_id", "revision").write_csv()
     key = blake2b(f"{FORMAT} {with_valence} {content}".encode(), digest_size=8).hexdigest()
     return workspace.features / f"{partition.shard}-{key}.parquet"
-
-
-def missing_ratings(sessions: pl.DataFrame, needed: int) -> str:
-    dissatisfied = int(sessions["dissatisfied"].sum())
-    have = {"dissatisfied": dissatisfied, "satisfied": sessions.height - dissatisfied}
-    return " and ".join(
-        f"{n} {kind} of the {needed} needed" for kind, n in have.items() if n < needed
-    )

@@ -5,17 +5,17 @@ from dataclasses import asdict
 from hashlib import blake2b
 from pathlib import Path
 
-from unheard import followup
 from unheard.files import write_text
-from unheard.settings import Settings
+from unheard.followup.records import store_answers, store_labels
+from unheard.ingestion.arrivals import dropped_exports, find_exports
+from unheard.ingestion.exports import Reading
+from unheard.ingestion.ingest import Tally, ingest
 from unheard.spreadsheet import to_csv
-from unheard.store.arrivals import dropped_exports, find_exports
-from unheard.store.exports import Reading
-from unheard.store.forgetting import TOMBSTONES, is_forgotten
-from unheard.store.ingest import Tally, ingest
+from unheard.store.forgetting import is_forgotten
+from unheard.store.schemas import TOMBSTONES
 from unheard.store.tables import Store, transaction
 from unheard.tasks.steps import log, step
-from unheard.workspace import Workspace
+from unheard.workspace.layout import Workspace
 
 
 @step
@@ -35,10 +35,11 @@ def store_files(
         else:
             exports = find_exports(chats, ratings, source, workspace, store.manifest.files)
         tally = _store_exports(workspace, store, Reading(exports)) if exports else Tally()
+        scale = settings.pick_source(source)[1]
         for file in followups:
-            _store_answers(store, file, settings, source)
+            log.info(" ".join(store_answers(store, file, scale)))
         for file in labels:
-            _store_labels(store, file, settings, source)
+            log.info(" ".join(store_labels(store, file, scale, settings.dissatisfied_up_to)))
     if exports:
         log.info(_describe(len(exports), tally))
     elif not (followups or labels):
@@ -59,27 +60,6 @@ def _store_exports(workspace: Workspace, store: Store, reading: Reading) -> Tall
         log.info(f"The rows that were left out are listed in {file}.")
     reading.refuse_if_faulty(workspace.settings.ingest.max_set_aside)
     return tally
-
-
-def _store_answers(store: Store, file: Path, settings: Settings, source: str | None) -> None:
-    draws = store.read("draws", followup.DRAWS)
-    answers = followup.read_answers(file, settings.pick_source(source)[1])
-    updated, notes = followup.record_answers(draws, answers)
-    if not updated.equals(draws):
-        store.write("draws", updated)
-    for note in notes:
-        log.info(note)
-
-
-def _store_labels(store: Store, file: Path, settings: Settings, source: str | None) -> None:
-    stored = store.read("labels", followup.LABELS)
-    new = followup.read_labels(
-        file, settings.pick_source(source)[1], dissatisfied_up_to=settings.dissatisfied_up_to
-    )
-    new = new.filter(~is_forgotten(store.read("forgotten", TOMBSTONES), new["session_id"]))
-    if not (updated := followup.record_labels(stored, new)).equals(stored):
-        store.write("labels", updated)
-    log.info(f"{file}: {new.height:,} readers' labels, kept apart from the ratings.")
 
 
 def _describe(files: int, tally: Tally) -> str:

@@ -2,16 +2,12 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from prefect import Flow
 from prefect.blocks.webhook import Webhook
-from prefect.client.schemas.objects import FlowRun, State
 
-from unheard.settings import NotifySettings
-from unheard.store.publications import Publication
 from unheard.tasks.steps import log
-from unheard.workspace import Workspace
+from unheard.workspace.publications import Publication
+from unheard.workspace.settings import NotifySettings
 
 
 def notify_of_night(
@@ -20,7 +16,7 @@ def notify_of_night(
     if through := tonight.summary["data_through"]:
         age = datetime.now(UTC) - datetime.fromisoformat(through)
         if age > timedelta(days=settings.stale_days):
-            _send(
+            notify(
                 settings,
                 "stale_data",
                 f"The newest chat is {age / timedelta(days=1):.1f} days old.",
@@ -28,20 +24,14 @@ def notify_of_night(
     now = tonight.summary["overall"]["estimate"]
     before = previous.summary["overall"]["estimate"] if previous else None
     if now is not None and before is not None and 100 * abs(now - before) >= settings.change_points:
-        _send(
+        notify(
             settings,
             "estimate_changed",
             f"The share dissatisfied went from {before:.1%} to {now:.1%}.",
         )
 
 
-def notify_of_failure(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """A flow's hook. The error stays in Prefect, since it may name files or sessions."""
-    text = f"The {flow.name} run {flow_run.name} failed. Its log is in Prefect."
-    _send(Workspace.current().settings.notify, "failed", text)
-
-
-def _send(settings: NotifySettings, event: str, text: str) -> None:
+def notify(settings: NotifySettings, event: str, text: str) -> None:
     if settings.webhook is None:
         return
 

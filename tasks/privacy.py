@@ -9,15 +9,15 @@ import polars as pl
 from filelock import Timeout
 
 from unheard.files import write_text
-from unheard.report import without_review
-from unheard.sources import read_table
+from unheard.report.page import without_review
+from unheard.sources.tables import read_table
 from unheard.spreadsheet import to_csv, unguarded
-from unheard.store import forgetting, publications
-from unheard.store.merge_facts import STORED_FACTS
-from unheard.store.sessions import SUMMARIES
+from unheard.store import forgetting
+from unheard.store.schemas import STORED_FACTS, SUMMARIES, TOMBSTONES
 from unheard.store.tables import Store, transaction
 from unheard.tasks.steps import log, step
-from unheard.workspace import Workspace
+from unheard.workspace import publications
+from unheard.workspace.layout import Workspace
 
 
 @step
@@ -32,7 +32,7 @@ def enforce_privacy(workspace: Workspace) -> None:
     """Applies the retention setting, and finishes any forgetting that was cut short."""
     days = workspace.settings.privacy.retention_days
     with transaction(workspace.store) as store:
-        stones = forgetting.TOMBSTONES.to_frame()
+        stones = TOMBSTONES.to_frame()
         if days:
             stones = forgetting.expired(store, datetime.now(UTC) - timedelta(days=days))
         if stones.is_empty() and not store.manifest.purge_pending:
@@ -61,7 +61,7 @@ def _purge_files(workspace: Workspace, store: Store) -> int:
     for cache in workspace.features.iterdir():
         cache.unlink()
 
-    stones = store.read("forgotten", forgetting.TOMBSTONES)
+    stones = store.read("forgotten", TOMBSTONES)
     tables = [store.read("sessions", SUMMARIES), store.read("facts", STORED_FACTS)]
     remaining = pl.concat(table["session_id"] for table in tables).unique()
     reports = {

@@ -2,15 +2,14 @@
 
 import polars as pl
 
-from unheard.features import Transcripts
-from unheard.models.committee import Committee
+from unheard.models.committee import Committee, Version
 from unheard.schema import IN_SCOPE
-from unheard.settings import Settings
-from unheard.store.sessions import SCORES, session_table
+from unheard.store.schemas import SCORES
+from unheard.store.sessions import session_table
 from unheard.store.tables import Store
 from unheard.store.transcripts import Partition, partitions
-from unheard.tasks.registry import Version
-from unheard.tasks.steps import log, spread, step
+from unheard.tasks.steps import log, map_tasks, step
+from unheard.workspace.settings import Settings
 
 
 def scored_sessions(
@@ -33,7 +32,7 @@ def scored_sessions(
         jobs = [
             {"committee": committee, "partition": p} for p in partitions(store.shard_files(), due)
         ]
-        new = pl.concat(spread(_score, jobs, settings, "Scoring sessions")).sort("_row")
+        new = pl.concat(map_tasks(_score, jobs, settings, "Scoring sessions")).sort("_row")
         sessions = sessions.with_columns(
             sessions[column].clone().scatter(new["_row"], new[column])
             for column in ("score", "trained")
@@ -47,12 +46,8 @@ def scored_sessions(
     )
 
 
-def transcripts_for(committee: Committee, partition: Partition) -> Transcripts:
-    return Transcripts.from_messages(partition.messages(), with_valence=committee.reads_valence)
-
-
 @step
 def _score(committee: Committee, partition: Partition) -> pl.DataFrame:
     folds, trained = committee.folds(partition.sessions)
-    score = committee.score(transcripts_for(committee, partition), folds)
+    score = committee.score(committee.read(partition.messages()), folds)
     return partition.sessions.select("_row", score=score, trained=trained)

@@ -11,8 +11,9 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from rich.console import Console
 from rich.progress import track
 
+from unheard import telemetry
 from unheard.errors import InputError
-from unheard.settings import Settings
+from unheard.workspace.settings import Settings
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,7 +40,7 @@ def step(function: Callable[P, R]) -> Task[P, R]:
     )
 
 
-def spread(
+def map_tasks(
     work: Task[..., R],
     jobs: list[dict[str, Any]],
     settings: Settings,
@@ -67,9 +68,13 @@ def _runner(scheduler: str | None) -> TaskRunner[Any]:
     if scheduler is None:
         return ThreadPoolTaskRunner(max_workers=min(os.cpu_count() or 1, _MOST_THREADS))
     try:
+        from distributed import Client
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError(
             "servers.dask_scheduler is set, but Dask is missing. Install the `dask` extra."
         ) from None
+    # A worker's process has no entry point of ours.
+    with Client(scheduler) as cluster:  # type: ignore[no-untyped-call]
+        cluster.register_worker_callbacks(telemetry.switch_off)
     return DaskTaskRunner(address=scheduler)

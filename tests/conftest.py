@@ -6,7 +6,9 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import settings
 
-import unheard.tasks  # noqa: F401  (switches telemetry off)
+from unheard import telemetry
+
+telemetry.switch_off()
 
 # Prefect reads this on import, and would otherwise write to the developer's home.
 _PREFECT_HOME = TemporaryDirectory()

@@ -1,7 +1,7 @@
 import pytest
 
 from unheard.errors import InputError
-from unheard.workspace import FORMAT, Workspace
+from unheard.workspace.layout import FORMAT, Workspace
 
 
 def with_settings(folder, text):

@@ -95,3 +95,9 @@ def is_attribute(column: str) -> bool:
 def attributes(table: pl.DataFrame) -> list[str]:
     """The user's own columns in a table of facts or sessions."""
     return [column for column in table.columns if is_attribute(column)]
+
+
+def circumstances(sessions: pl.DataFrame) -> list[str]:
+    """The session table's columns that may bear on who answers, whatever the feeling."""
+    named = ("source", "channel", "disconnected_by")
+    return [*CIRCUMSTANCES, *(name for name in named if name in sessions)]

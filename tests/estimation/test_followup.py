@@ -9,9 +9,10 @@ from scipy.special import expit
 from unheard import InputError, estimate_bias
 from unheard.backtest import OPPOSING, RULES
 from unheard.estimation import Interval, analyse
-from unheard.estimation.followup import MIN_ANSWERS, ModelRange, estimate_followup
-from unheard.estimation.followup_priorities import priorities
-from unheard.estimation.results import UNKNOWN
+from unheard.estimation.answers import MIN_ANSWERS, estimate_followup
+from unheard.estimation.results import UNKNOWN, ModelRange
+from unheard.followup.planner import planner
+from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw
 
 ANYONE, HAPPY = RULES[:2]
@@ -222,7 +223,7 @@ def test_columns_that_would_mislead_are_refused(change, message):
 def test_the_planners_invitations_give_the_precision_promised(rate, reachable):
     world = World(HAPPY, size=12_000)
 
-    targets = analyse(world.table, [], reply_rate=rate).outlook.targets
+    targets = planner(analyse(world.table), reply_rate=rate).targets
 
     for target in targets[:reachable]:
         tables = (world.followed_up(target.invitations, (rate, rate)) for _ in range(10))
@@ -233,7 +234,7 @@ def test_the_planners_invitations_give_the_precision_promised(rate, reachable):
 def test_the_planner_says_when_no_number_would_do():
     world = World(HAPPY)
 
-    outlook = analyse(world.table, [], reply_rate=0.1).outlook
+    outlook = planner(analyse(world.table), reply_rate=0.1)
 
     assert [target.invitations for target in outlook.targets] == [None] * 3
     everyone = estimate_bias(world.followed_up(6000, (0.1, 0.1))).non_raters
@@ -245,7 +246,7 @@ def test_the_planner_counts_the_answers_so_far_and_their_reply_rate():
     earlier = np.arange(12_000) < 6000
     first = world.followed_up(250, among=earlier)
 
-    outlook = analyse(first, [], reply_rate=0.1).outlook
+    outlook = planner(analyse(first), reply_rate=0.1)
     five, three, _ = outlook.targets
     second = world.followed_up(three.invitations, among=~earlier)
 

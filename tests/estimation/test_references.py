@@ -8,17 +8,18 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from unheard import estimate_bias
-from unheard.estimation.statistics import auc, chi_squared, wilson
+from unheard.estimation.stats.intervals import wilson
+from unheard.estimation.stats.two_samples import auc, chi_squared
 
 
 def test_selection_without_circumstances_is_quapys_em():
     from quapy.method.aggregative import EMQ
 
     rng = np.random.default_rng(0)
-    raters, silent = rng.random(20_000) < 0.2, rng.random(60_000) < 0.55
-    wording = 2.0 * np.r_[raters, silent] + rng.normal(size=80_000)
+    raters, unrated = rng.random(20_000) < 0.2, rng.random(60_000) < 0.55
+    wording = 2.0 * np.r_[raters, unrated] + rng.normal(size=80_000)
     p = expit(2 * wording - 2 + np.log(0.2 / 0.8))
-    table = pl.DataFrame({"score": p, "dissatisfied": [*raters.tolist(), *[None] * len(silent)]})
+    table = pl.DataFrame({"score": p, "dissatisfied": [*raters.tolist(), *[None] * len(unrated)]})
 
     shares, _ = EMQ.EM(np.array([0.8, 0.2]), np.c_[1 - p, p][len(raters) :], epsilon=1e-8)
     assert estimate_bias(table).methods["selection"].estimate == pytest.approx(shares[1], abs=0.005)

@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from unheard.features import Transcripts
-from unheard.features.circumstances import summarise, with_circumstances
 from unheard.features.ngrams import count_ngrams
+from unheard.features.transcripts import Transcripts
 from unheard.features.valence import valence_quarters
 from unheard.features.vocabulary import RARE, fit_gap_cuts, fit_vocabulary, time_tokens, token_ids
+from unheard.ingestion.summaries import summarise
 from unheard.schema import MESSAGES
+from unheard.store.sessions import with_circumstances
 
 START = datetime(2026, 3, 1, 23, tzinfo=UTC)
 CHAT = [

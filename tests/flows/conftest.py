@@ -8,10 +8,10 @@ from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_API_URL, tempo
 
 from support import Desk
 from unheard.flows.run import run
-from unheard.flows.servers.connect import prefect_variables
-from unheard.flows.servers.launch import address_of, listen, server
+from unheard.servers.connect import prefect_variables
+from unheard.servers.launch import address_of, listen, server
 from unheard.simulation import simulate
-from unheard.workspace import Workspace
+from unheard.workspace.layout import Workspace
 
 
 @pytest.fixture(scope="session")

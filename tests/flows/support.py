@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from unheard.workspace import Workspace
+from unheard.workspace.layout import Workspace
 
 QUICK_SEARCH = {"grids": [{"model": "role_linear", "l2": [1.0, 3.0]}, {"model": "ngram"}]}
 FIGURES = [

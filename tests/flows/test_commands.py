@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from unheard.cli import app
 from unheard.errors import InputError
-from unheard.flows.cli import app
 from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
-from unheard.settings import load_settings
+from unheard.workspace.settings import load_settings
 
 
 def unheard(*arguments):

@@ -8,13 +8,13 @@ import pytest
 
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
-from unheard.tasks.tracking import Tracker
+from unheard.tracking.tracker import Tracker
 
 # Runs a command, and does something nasty just before the nth call of one function.
 SABOTEUR = """
 import itertools, os, pkgutil, resource, signal, sys
-from unheard.flows import cli
-from unheard.flows.servers import connect
+from unheard import cli
+from unheard.servers import connect
 
 (target, nth, deed), sys.argv[1:] = sys.argv[1:4], sys.argv[4:]
 really_connect, calls = connect.connect, itertools.count(1)
@@ -39,21 +39,21 @@ KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 FILL_THE_DISK = "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
 
 INGEST_STAGES = [
-    ("unheard.store.staging:Staging.take", 1),  # the rows are staged
+    ("unheard.ingestion.staging:Staging.take", 1),  # the rows are staged
     ("unheard.store.tables:Store.write", 2),  # one table is written
     ("unheard.store.tables:Store.commit", 2),  # all are, but not the manifest
 ]
 TRAIN_STAGES = [
     ("unheard.models.training_set:TrainingSet.pin", 1),  # the features are built
-    ("unheard.tasks.search.figures", 2),  # in the second trial
-    ("unheard.tasks.finalists.out_of_fold", 1),  # while cross-fitting
+    ("unheard.models.trials.metrics", 2),  # in the second trial
+    ("unheard.models.finalists.out_of_fold", 1),  # while cross-fitting
     ("mlflow:MlflowClient.create_model_version", 1),
     ("mlflow:MlflowClient.set_registered_model_alias", 1),
 ]
 NIGHTLY_STAGES = [
     ("unheard.store.tables:Store.write", 1),  # the scores are made
-    ("unheard.store.publications.write_parquet", 2),  # half the report is written
-    ("unheard.tasks.tracking:Tracker.log", 1),  # the report is out
+    ("unheard.workspace.publications.write_parquet", 2),  # half the report is written
+    ("unheard.tracking.tracker:Tracker.log", 1),  # the report is out
 ]
 
 

@@ -13,8 +13,8 @@ from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
 from unheard.flows.train import train
-from unheard.tasks.champion import appoint
-from unheard.tasks.registry import Registry
+from unheard.tracking.champion import appoint
+from unheard.tracking.registry import Registry
 
 SECRET = "zebracorn"
 

@@ -15,7 +15,7 @@ from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
 from unheard.simulation import simulate
-from unheard.tasks.tracking import Tracker
+from unheard.tracking.tracker import Tracker
 
 
 def true_share(desk, exports):

@@ -19,8 +19,8 @@ from support import Desk, eventually, free_port
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
 from unheard.flows.train import train
-from unheard.store import staging
-from unheard.tasks.registry import Registry
+from unheard.ingestion import staging
+from unheard.tracking.registry import Registry
 
 WITH_A_NETWORK = {
     "grids": [

@@ -10,8 +10,8 @@ import pytest
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.simulation import simulate
-from unheard.tasks.champion import appoint
-from unheard.tasks.registry import Registry
+from unheard.tracking.champion import appoint
+from unheard.tracking.registry import Registry
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.train import features, train
-from unheard.settings import CONF, read_yaml
-from unheard.tasks.champion import appoint
-from unheard.tasks.registry import Registry
-from unheard.tasks.search_file import load_search
-from unheard.tasks.tracking import Tracker
+from unheard.models.search_file import load_search
+from unheard.tracking.champion import appoint
+from unheard.tracking.registry import Registry
+from unheard.tracking.tracker import Tracker
+from unheard.workspace.settings import CONF, read_yaml
 
 AS_GOOD = {"grids": [{"model": "role_linear", "l2": 1.5}]}
 USELESS = {"grids": [{"model": "ngram", "ngrams": 1}]}

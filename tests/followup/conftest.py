@@ -5,9 +5,12 @@ import polars as pl
 import pytest
 from scipy.special import expit, logit
 
-from unheard.followup import DRAWS, FollowupSettings, eligible, plan
 from unheard.followup.answers import ANSWERS
+from unheard.followup.eligibility import eligible
+from unheard.followup.plans import plan
 from unheard.schema import SESSIONS
+from unheard.store.schemas import DRAWS
+from unheard.workspace.followup_settings import FollowupSettings
 
 
 class Desk:

@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from unheard.followup import LABELS, record_answers, record_labels
+from unheard.followup.answers import record_answers, record_labels
+from unheard.store.schemas import LABELS
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ import polars as pl
 import pytest
 
 from unheard import CellMatcher, InputError
-from unheard.followup import FollowupSettings, informative_cells
-from unheard.followup.visitors import at_start
+from unheard.followup.targeting.cells import informative_cells
+from unheard.followup.targeting.visitors import at_start
 from unheard.spreadsheet import to_csv
+from unheard.workspace.followup_settings import FollowupSettings
 
 SIZE = 3000
 EVERY_CELL = FollowupSettings(cell_share=1)

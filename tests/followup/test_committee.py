@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from unheard import InputError
-from unheard.followup import mean_kl, vote_entropy
+from unheard.followup.committee import mean_kl, vote_entropy
 
 
 def test_both_measures_agree_with_scikit_activeml():

@@ -4,7 +4,8 @@ import polars.selectors as cs
 import pytest
 
 from unheard import estimate_bias
-from unheard.followup import record_answers, with_followups
+from unheard.followup.answers import record_answers
+from unheard.store.draws import with_followups
 
 
 @pytest.fixture

@@ -4,8 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from unheard.followup import DRAWS, FollowupSettings, eligible, record_answers
+from unheard.followup.answers import record_answers
+from unheard.followup.eligibility import eligible
 from unheard.schema import Status
+from unheard.store.schemas import DRAWS
+from unheard.workspace.followup_settings import FollowupSettings
 
 
 def open_ids(sessions, draws=None, *, now=None, barred=(), goal="measure", **settings):

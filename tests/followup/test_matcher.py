@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unheard import CellMatcher, InputError
-from unheard.followup.conditions import Among, Between, parse
+from unheard.followup.targeting.conditions import Among, Between, parse
 
 RULES = '''Cell;When channel;When age
 1;"is ""web"", ""app""";under 30

@@ -5,7 +5,8 @@ from polars.testing import assert_frame_equal
 from scipy.sparse import csr_array
 
 from unheard import InputError
-from unheard.followup import DRAWS, invitation_sheet, plan
+from unheard.followup.plans import invitation_sheet, plan
+from unheard.store.schemas import DRAWS
 
 
 def test_a_measuring_plan_records_every_session_with_its_chance(desk):

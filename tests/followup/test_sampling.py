@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unheard.estimation.followup_priorities import EVEN_SHARE, priorities
+from unheard.followup.priorities import EVEN_SHARE, priorities
 from unheard.followup.sampling import draw
 
 

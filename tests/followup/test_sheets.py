@@ -2,15 +2,11 @@ import polars as pl
 import pytest
 
 from unheard import InputError
-from unheard.followup import (
-    invitation_sheet,
-    read_answers,
-    read_do_not_contact,
-    read_labels,
-    record_answers,
-)
-from unheard.sources import SourceSettings
+from unheard.followup.answers import record_answers
+from unheard.followup.plans import invitation_sheet
+from unheard.followup.sheets import read_answers, read_do_not_contact, read_labels
 from unheard.spreadsheet import to_csv
+from unheard.workspace.source_settings import SourceSettings
 
 
 @pytest.fixture

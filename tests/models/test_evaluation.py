@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from unheard.models.evaluation import advantage, calibrate, figures
+from unheard.models.evaluation import advantage, calibrate, metrics
 
 RNG = np.random.default_rng(0)
 LOGITS = RNG.normal(-1, 2, 20_000)
@@ -16,7 +16,7 @@ def test_calibration_undoes_a_stretch_and_a_shift():
 
 def test_a_backwards_model_is_flattened_not_turned_round():
     p = calibrate(TRUTH, -LOGITS)(-LOGITS)
-    assert figures(TRUTH, p)["auc"] < 0.5
+    assert metrics(TRUTH, p)["auc"] < 0.5
     assert p.mean() == pytest.approx(TRUTH.mean(), abs=0.01)
 
 
@@ -28,7 +28,7 @@ def test_advantage_is_in_standard_errors():
 def test_balanced_figures_are_those_of_an_oversampled_test_set():
     truth = np.array([True, True, False, False, False, False])
     predicted = np.array([True, False, True, False, False, False])
-    result = figures(truth, predicted * 0.8 + 0.1, predicted)
+    result = metrics(truth, predicted * 0.8 + 0.1, predicted)
     assert (result["precision"], result["recall"]) == (0.5, 0.5)
     assert result["balanced_precision"] == pytest.approx(2 / 3)
     assert result["balanced_accuracy"] == pytest.approx(5 / 8)

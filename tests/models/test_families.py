@@ -6,15 +6,15 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from unheard.features import Transcripts
+from unheard.features.transcripts import Transcripts
 from unheard.identity import digests
-from unheard.models.base import Labels, Lesson, Recipe
+from unheard.models.base import FitData, Labels, Recipe
 from unheard.models.committee import Committee, Part, Provenance
 from unheard.models.crossfit import FOLDS, fit_member, folds_of, out_of_fold, oversampled
 from unheard.models.evaluation import calibrate
+from unheard.models.families import FAMILIES, family_named
 from unheard.models.valence import Valence, ValenceOptions
 from unheard.schema import MESSAGES, TIME
-from unheard.tasks.families import FAMILIES, family_named
 
 SMALL = {
     "embedding_size": 8,
@@ -75,7 +75,7 @@ def fitted(request, data):
         data_version="x",
         dissatisfied_up_to=2,
         trained_through=None,
-        figures={},
+        metrics={},
         leaderboard=[],
     )
     part = Part(recipe, [member.model for member in members], calibration)
@@ -148,7 +148,7 @@ def test_attention_points_at_the_turn_that_gives_the_feeling_away(fitted, data):
 def test_the_stored_forest_equals_scikit_learns(data):
     quarters, labels = Valence.encode(data[2]), Labels.of(data[1])
     model = Valence(ValenceOptions(trees=10))
-    model.fit(Lesson(quarters, labels))
+    model.fit(FitData(quarters, labels))
     forest = RandomForestClassifier(10, min_samples_leaf=5, random_state=0)
     expected = forest.fit(quarters, labels.dissatisfied, labels.repeats).predict_proba(quarters)[
         :, 1

@@ -5,13 +5,17 @@ import numpy as np
 import polars as pl
 import pytest
 
-from unheard.analyses import find_drivers, paper_analyses, review_candidates, review_list
 from unheard.estimation import analyse, calibration_table
-from unheard.features import Transcripts
-from unheard.features.circumstances import summarise, with_circumstances
-from unheard.report import Champion, Report
+from unheard.features.transcripts import Transcripts
+from unheard.followup.planner import planner
+from unheard.ingestion.summaries import summarise
+from unheard.report.analyses.drivers import find_drivers
+from unheard.report.analyses.paper import paper_analyses
+from unheard.report.analyses.review import review_candidates, review_list
+from unheard.report.content import Champion, Report
 from unheard.schema import IN_SCOPE, SESSIONS, SPEAKER
 from unheard.simulation import simulate
+from unheard.store.sessions import with_circumstances
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc", "brier", "log_loss")
 
@@ -68,9 +72,11 @@ def make_report(help_desk):
             calibration = calibration_table(in_scope["score"], in_scope["dissatisfied"])
             champion = Champion("Linear", 3, 0.88, leaderboard, calibration=calibration)
         days = sessions["started_at"].drop_nulls()
+        analysis = analyse(in_scope, ["log_messages"], segments=segments)
         report = Report(
-            analyse(in_scope, ["log_messages"], segments=segments),
+            analysis,
             sessions,
+            outlook=planner(analysis, reply_rate=0.4),
             run_id="run-1",
             period=(days.min().date(), days.max().date()) if len(days) else None,
             data_through=days.max(),

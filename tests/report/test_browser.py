@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from unheard.estimation import Health
-from unheard.report import render
+from unheard.report.page import render
 
 HOSTILE = {
     "Aspen": "<script>document.title='run'</script><img src=x>",

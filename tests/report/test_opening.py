@@ -5,7 +5,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from unheard.estimation import Health, Interval
-from unheard.report import headline, markdown
+from unheard.report.opening import headline
+from unheard.report.summary import markdown
 
 
 def with_bias(report, **figures):

@@ -7,7 +7,10 @@ import polars as pl
 import pytest
 
 from unheard.estimation import restatements
-from unheard.report import Report, headline, markdown, render, without_review
+from unheard.report.content import Report
+from unheard.report.opening import headline
+from unheard.report.page import render, without_review
+from unheard.report.summary import markdown
 from unheard.schema import SESSIONS
 
 STATUS = pl.col("status")

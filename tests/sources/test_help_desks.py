@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 from unheard.errors import InputError
-from unheard.sources import SourceSettings
-from unheard.sources.settings import HelpDeskName
-from unheard.store.exports import Export, Reading
-from unheard.store.merge_facts import STORED_FACTS, merge_facts
-from unheard.store.preview import preview
+from unheard.ingestion.exports import Export, Reading
+from unheard.ingestion.merge_facts import merge_facts
+from unheard.ingestion.preview import preview
+from unheard.store.schemas import STORED_FACTS
+from unheard.workspace.source_settings import HelpDeskName, SourceSettings
 
 SAMPLES = Path(__file__).parent / "samples"
 COUNTS = ["customer_messages", "agent_messages", "bot_messages"]

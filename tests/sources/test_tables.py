@@ -8,7 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unheard import InputError
-from unheard.sources import SourceSettings, files, limits, list_files, read_chats
+from unheard.sources import files, limits
+from unheard.sources.files import list_files
+from unheard.sources.reading import read_chats
+from unheard.workspace.source_settings import SourceSettings
 
 HEAD = "session_id,timestamp,speaker,text\n"
 CLEAN = HEAD + '007,2025-03-31T09:00:00Z,customer,"Zoë,\nhi"\n007,2025-03-31T09:01:00Z,agent,5€\n'

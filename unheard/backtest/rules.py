@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from unheard.errors import InputError
-from unheard.estimation.statistics import Floats
+from unheard.estimation.stats.arrays import Floats
 
 
 @dataclass(frozen=True)

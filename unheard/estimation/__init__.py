@@ -1,7 +1,6 @@
 """How far the survey is from the whole picture, with honest ranges."""
 
-from unheard.estimation.analysis import Analysis, analyse
-from unheard.estimation.bias import estimate_bias
+from unheard.estimation.api import Analysis, analyse, estimate_bias
 from unheard.estimation.health import calibration_table, check_health
 from unheard.estimation.restatement import restatements
 from unheard.estimation.results import BiasEstimate, Csat, Health, Interval

@@ -1,21 +1,24 @@
 """Fit the model once, or say why the data cannot carry one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 from unheard.errors import InputError
-from unheard.estimation.design import build_design
-from unheard.estimation.levels import LEVEL_TILT_SD, Classes
-from unheard.estimation.model import BiasModel, fit_model
-from unheard.estimation.results import RatingsNeeded, Reason
-from unheard.estimation.separation import Signal, measure_signal
+from unheard.estimation.methods import METHODS
+from unheard.estimation.methods.base import Method
+from unheard.estimation.model.design import build_design
+from unheard.estimation.model.levels import LEVEL_TILT_SD, Classes
+from unheard.estimation.model.propensity import ResponseModel, fit_model
+from unheard.estimation.results import UNKNOWN, ModelRange, RatingsNeeded, Reason
 from unheard.estimation.sessions import Sessions
-from unheard.estimation.shares import Shares, estimate_shares
-from unheard.estimation.statistics import Floats, auc
+from unheard.estimation.span import Pooled, pool
+from unheard.estimation.stats.arrays import Flags, Floats
+from unheard.estimation.stats.logistic import ConvergenceError
+from unheard.estimation.stats.two_samples import auc
 
 # Ratings are too fickle for an out-of-sample score to do this well.
 SUSPECT_AUC = 0.98
@@ -29,12 +32,12 @@ _OUT_OF_SAMPLE = (
 
 @dataclass(frozen=True)
 class Fitted:
-    """Either `model`, `signal` and `shares`, or the `reason` that there are none."""
+    """Either `model`, `methods` and `pooled`, or the `reason` that there are none."""
 
     sessions: Sessions
-    model: BiasModel | None = None
-    signal: Signal | None = None
-    shares: Shares | None = None  # of all non-raters
+    model: ResponseModel | None = None
+    methods: dict[str, Method] = field(default_factory=dict)
+    pooled: Pooled | None = None  # of all non-raters
     reason: Reason | None = None
     ratings_needed: RatingsNeeded | None = None
     auc: float | None = None
@@ -46,6 +49,18 @@ class Fitted:
             return self.model.p
         share = (self.sessions.dissatisfied.sum() + 1) / (self.sessions.rated.sum() + 2)
         return np.full(self.sessions.table.height, share)
+
+    def model_range(self, among_non_raters: Flags | None = None) -> ModelRange:
+        """What the model alone says of all non-raters, or of some."""
+        if not (self.model and self.pooled):
+            return ModelRange(UNKNOWN)
+        if among_non_raters is None or among_non_raters.all():
+            return self.pooled.share.at()
+        if not among_non_raters.any():
+            return ModelRange(UNKNOWN)
+        chosen = self.sessions.unrated.copy()
+        chosen[self.sessions.unrated] = among_non_raters
+        return pool(self.model, self.methods, chosen).share.at()
 
     def followup_table(self) -> pl.DataFrame | None:
         """The non-raters as the follow-up estimate reads them, if the table knows of any."""
@@ -92,30 +107,41 @@ def fit(sessions: Sessions, min_ratings: int, *, cross_fitted: bool) -> Fitted:
             f"The scores match the ratings almost perfectly (AUC {area:.3f}). {_OUT_OF_SAMPLE}",
         )
     else:
-        model = fit_model(sessions, build_design(sessions), min_ratings)
-        if cross_fitted or area < _DOUBTFUL_AUC or not _surer_of_raters(model):
-            signal = measure_signal(model)
-            shares = estimate_shares(model, signal, sessions.unrated)
-            return Fitted(sessions, model, signal, shares, auc=area)
-        reason = Reason(
-            "scores_too_good",
-            f"The scores are far surer of raters (AUC {area:.3f}) than of non-raters. "
-            + _OUT_OF_SAMPLE,
-        )
+        return _fit_methods(sessions, min_ratings, area, cross_fitted=cross_fitted)
     return Fitted(sessions, reason=reason, ratings_needed=needed, auc=area)
 
 
-def _surer_of_raters(model: BiasModel) -> bool:
+def _fit_methods(
+    sessions: Sessions, min_ratings: int, area: float, *, cross_fitted: bool
+) -> Fitted:
+    try:
+        model = fit_model(sessions, build_design(sessions), min_ratings)
+    except ConvergenceError:
+        message = (
+            "The model of who answers could not be fitted: its likelihood has no clear maximum. "
+            "Check for a circumstance that is known only for raters."
+        )
+        return Fitted(sessions, reason=Reason("no_convergence", message), auc=area)
+    if not cross_fitted and area >= _DOUBTFUL_AUC and _surer_of_raters(model):
+        message = f"The scores are far surer of raters (AUC {area:.3f}) than of non-raters. "
+        return Fitted(
+            sessions, reason=Reason("scores_too_good", message + _OUT_OF_SAMPLE), auc=area
+        )
+    methods = {name: method(model) for name, method in METHODS.items()}
+    return Fitted(sessions, model, methods, pool(model, methods, sessions.unrated), auc=area)
+
+
+def _surer_of_raters(model: ResponseModel) -> bool:
     """Whether non-raters' scores hover in the middle more than any mix of the raters' explains."""
-    doubt, unrated = model.p * (1 - model.p), ~model.sessions.rated & ~model.unlike
+    doubt, unrated = model.p * (1 - model.p), ~model.sessions.rated & ~model.outside_overlap
     if not unrated.any():
         return False
     classes = Classes(model.sessions, model.weights)
     of_raters = doubt[model.sessions.rated]
-    share = model.p_silent[unrated].mean()
+    share = model.p_tilted[unrated].mean()
     mix = np.array([1 - share, share])
     variance = mix**2 @ classes.variances(of_raters)
-    variance += ((LEVEL_TILT_SD * mix @ classes.pulls(of_raters)) ** 2).sum()
+    variance += ((LEVEL_TILT_SD * mix @ classes.tilt_jacobian(of_raters)) ** 2).sum()
     variance += doubt[unrated].var() / unrated.sum()
     expected, seen = mix @ classes.means(of_raters), doubt[unrated].mean()
     return bool(seen > max(_DOUBT_RATIO * expected, expected + _DOUBT_Z * np.sqrt(variance)))

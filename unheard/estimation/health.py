@@ -8,10 +8,12 @@ import polars as pl
 from scipy.special import chdtri, ndtr
 
 from unheard.errors import InputError
-from unheard.estimation.ranges import difference, normal, ranges
 from unheard.estimation.results import Health, Interval
 from unheard.estimation.sessions import Sessions, read_sessions, require, with_rating_window
-from unheard.estimation.statistics import Cells, Codes, Flags, Floats, auc, wilson
+from unheard.estimation.stats.arrays import Codes, Flags, Floats
+from unheard.estimation.stats.clusters import Cells
+from unheard.estimation.stats.intervals import difference, normal, ranges, wilson
+from unheard.estimation.stats.two_samples import auc
 
 # A problem must be both large and sure. The check runs every night, so "sure" is three standard
 # errors rather than two.
@@ -127,14 +129,16 @@ def _calibration(sessions: Sessions, new: Flags, old: Flags) -> tuple[Interval |
         return None, None
     old_bins = _binned(sessions.scores[old], sessions.scores[old])
     new_bins = _binned(sessions.scores[new], sessions.scores[old])
-    rates, worth = Cells(old_bins, _BINS, sessions.cluster[old]).shares(sessions.dissatisfied[old])
-    spread = (rates * worth + 1) * ((1 - rates) * worth + 1) / (worth + 2) ** 2
+    rates, effective_n = Cells(old_bins, _BINS, sessions.cluster[old]).shares(
+        sessions.dissatisfied[old]
+    )
+    spread = (rates * effective_n + 1) * ((1 - rates) * effective_n + 1) / (effective_n + 2) ** 2
     raters = Cells.whole(sessions.cluster[new])
     residual = sessions.dissatisfied[new] - rates[new_bins]
     mix = np.bincount(new_bins, minlength=_BINS) / new.sum()
     gap = residual.mean()
     variance = np.maximum(raters.variance(residual - gap), spread[new_bins].sum()) / new.sum() ** 2
-    variance += mix**2 @ (spread / np.maximum(worth, 1))
+    variance += mix**2 @ (spread / np.maximum(effective_n, 1))
     interval = normal(np.array([gap]), variance).interval()
     if abs(gap) <= max(MAX_CALIBRATION_ERROR, ALARM_Z * variance[0] ** 0.5):
         return interval, None
@@ -170,11 +174,11 @@ def _response(sessions: Sessions, later: Flags) -> tuple[float | None, float | N
     settled = ~sessions.table["_recent"].to_numpy()
     later = later[settled]
     halves = Cells(later.astype(np.int64), 2, sessions.cluster[settled])
-    rates, worth = halves.shares(sessions.rated[settled])
+    rates, effective_n = halves.shares(sessions.rated[settled])
     if min(later.sum(), (~later).sum()) < MIN_NEW_SESSIONS:
         return None, None, None
     before, after = map(float, rates)
-    low, high = wilson(rates, worth, ALARM_Z)
+    low, high = wilson(rates, effective_n, ALARM_Z)
     change = difference(ranges(after, low[1], high[1]), ranges(before, low[0], high[0]))
     if change.interval().covers(0) or abs(after - before) <= MAX_RESPONSE_CHANGE * before:
         return before, after, None

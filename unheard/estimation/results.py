@@ -1,10 +1,7 @@
 """What an estimate returns. Every share is a share of sessions, from 0 to 1."""
 
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from unheard.estimation.followup import FollowupEstimate
+from typing import Any, Literal
 
 Verdict = Literal[
     "non_raters_less_satisfied",
@@ -18,6 +15,7 @@ Cause = Literal[
     "no_non_raters",
     "no_scores",
     "scores_too_good",
+    "no_convergence",
     "no_overlap",
     "weak_model",
     "few_replies",
@@ -77,6 +75,35 @@ class NeverOffered:
 
 
 @dataclass(frozen=True)
+class ModelRange:
+    """The model-based share of some non-raters, and each method's where there is a model."""
+
+    span: Interval
+    by_method: dict[str, Interval] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FollowupEstimate:
+    """What the answers say. Until it is `usable`, its ranges are the model's."""
+
+    non_raters: Interval
+    usable: bool
+    drawn: int  # non-raters who had a known chance of being asked
+    reach: float  # their share of all non-raters; the rest stay on the model basis
+    invited: int
+    answered: int
+    silent: int
+    ignored: int  # answers from sessions that no measuring draw invited
+    effective_answers: float
+    answers_needed: int  # further effective answers before the basis changes
+    reply_rate: float
+    model_range: Interval  # for the drawn, without the answers
+    drawn_range: Interval  # for the drawn, with them
+    borne_out: bool | None = None  # None where the answers cannot tell
+    sampling_error: float = 0.0  # the standard error that the luck of the draw gives the drawn
+
+
+@dataclass(frozen=True)
 class BiasEstimate:
     """Shares dissatisfied among raters, non-raters and both. The gap is non-raters less raters."""
 
@@ -90,7 +117,7 @@ class BiasEstimate:
     gap: Interval
     verdict: Verdict
     basis: Basis
-    bounds: Interval  # on `overall`, were every non-rater satisfied, or none
+    bounds: Interval  # Manski's, on `overall`: were every non-rater satisfied, or none
     covered_share: float  # of `sessions`, those that `overall` speaks for
     never_offered: NeverOffered
     reason: Reason | None = None
@@ -102,7 +129,7 @@ class BiasEstimate:
     # The odds that a dissatisfied customer answers, over those of a satisfied one:
     answer_odds: float | None = None  # as `selection` fits it
     overturn_odds: float | None = None  # that would undo the verdict, in chats that read alike
-    followup: "FollowupEstimate | None" = None
+    followup: FollowupEstimate | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The estimate as strict JSON values, under the keys of `summary.json`."""

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from unheard.estimation.fitting import Fitted
 from unheard.estimation.groups import estimate_groups
-from unheard.estimation.statistics import ratio
+from unheard.estimation.stats.arrays import ratio
 
 OTHER = "(other)"
 MAX_VALUES = 200  # of one attribute; the smaller ones are pooled

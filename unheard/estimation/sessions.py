@@ -9,7 +9,8 @@ import polars as pl
 import polars.selectors as cs
 
 from unheard.errors import InputError
-from unheard.estimation.statistics import Cells, Codes, Flags, Floats
+from unheard.estimation.stats.arrays import Codes, Flags, Floats
+from unheard.estimation.stats.clusters import Cells
 from unheard.schema import Status
 
 _TRUTH = {
@@ -52,6 +53,11 @@ class Sessions:
     def dissatisfied(self) -> Flags:
         """False for non-raters."""
         return self.table["dissatisfied"].fill_null(False).to_numpy()
+
+    @cached_property
+    def rater_share(self) -> float:
+        """Dissatisfied, of at least one rater."""
+        return float(self.dissatisfied.sum() / self.rated.sum())
 
     @cached_property
     def scored(self) -> Flags:

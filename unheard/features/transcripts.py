@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from unheard.features.tokens import is_word, tokenise
-from unheard.features.turns import FROM_CUSTOMER, GAP, OPENS_SESSION, OPENS_TURN
 from unheard.features.valence import valence
+from unheard.turns import FROM_CUSTOMER, GAP, OPENS_SESSION, OPENS_TURN
 
 Indices = NDArray[np.int64]
 

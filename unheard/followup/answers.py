@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from unheard.followup.draws import DRAW_KEY
+from unheard.store.schemas import DRAW_KEY, LABEL_KEY
 
 # Null means "does not say".
 ANSWERS = pl.Schema(
@@ -14,9 +14,6 @@ ANSWERS = pl.Schema(
         "rating": pl.Int8(),  # on the 1-5 scale
     }
 )
-# What staff made of a transcript: neither a survey rating nor a follow-up answer.
-LABEL_KEY = ["session_id", "reader"]
-LABELS = pl.Schema({"session_id": pl.String(), "reader": pl.String(), "dissatisfied": pl.Boolean()})
 
 _SAID = ("sent", "bounced", "rating")
 

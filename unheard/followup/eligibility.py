@@ -5,10 +5,28 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from unheard.estimation.followup_sample import recalibrated
-from unheard.followup.draws import Goal
-from unheard.followup.settings import FollowupSettings
+from unheard.estimation.stats.active_inference import recalibrated
+from unheard.followup.sheets import read_do_not_contact
 from unheard.schema import Status
+from unheard.store.draws import Goal
+from unheard.store.schemas import DRAWS
+from unheard.store.sessions import newest_data
+from unheard.store.tables import Store
+from unheard.workspace.followup_settings import FollowupSettings
+from unheard.workspace.settings import Settings
+
+
+def eligible_sessions(
+    store: Store, settings: Settings, sessions: pl.DataFrame, goal: Goal = "measure"
+) -> pl.DataFrame:
+    return eligible(
+        sessions,
+        store.read("draws", DRAWS),
+        settings.followup,
+        now=newest_data(sessions),
+        do_not_contact=read_do_not_contact(settings.followup.do_not_contact),
+        goal=goal,
+    )
 
 
 def eligible(

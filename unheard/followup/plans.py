@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import sparray
 
 from unheard.errors import InputError
-from unheard.estimation.followup_priorities import priorities
 from unheard.followup.committee import mean_kl
-from unheard.followup.draws import DRAWS, Goal
+from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw, weighted_order
 from unheard.followup.teaching import varied_batch
 from unheard.schema import CUSTOMER
+from unheard.store.draws import Goal
+from unheard.store.schemas import DRAWS
 
 
 def plan(

@@ -7,14 +7,15 @@ from pathlib import Path
 import polars as pl
 
 from unheard.errors import InputError
-from unheard.followup.answers import ANSWERS, LABEL_KEY, LABELS
-from unheard.sources import SourceSettings, parse_booleans, parse_ids, parse_ratings, read_table
+from unheard.followup.answers import ANSWERS
 from unheard.sources.files import text_blocks
 from unheard.sources.headers import missing, recognise
-from unheard.sources.ratings import check_scale
-from unheard.sources.settings import DEFAULTS
-from unheard.sources.tables import is_binary_table
+from unheard.sources.ratings import check_scale, parse_ratings
+from unheard.sources.tables import is_binary_table, read_table
+from unheard.sources.values import parse_booleans, parse_ids
 from unheard.spreadsheet import unguarded
+from unheard.store.schemas import LABEL_KEY, LABELS
+from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 _SHEET = ("plan", "session", "customer", "probability", "sent", "bounced", "_row")
 _READER = ("reader", "reader_id", "reviewer", "annotator", "labeller", "labeler")

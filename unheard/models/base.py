@@ -40,7 +40,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Lesson(Generic[Encoded]):
+class FitData(Generic[Encoded]):
     """One fit's data. `validation` is set aside only for models that stop early."""
 
     sessions: Encoded
@@ -77,7 +77,7 @@ class Model(ABC, Generic[Encoded]):
         """The model's input, which can be indexed by session. Nothing is fitted here."""
 
     @abstractmethod
-    def fit(self, lesson: Lesson[Encoded]) -> None: ...
+    def fit(self, data: FitData[Encoded]) -> None: ...
 
     @abstractmethod
     def logits(self, sessions: Encoded) -> Floats:

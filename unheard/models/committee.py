@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from unheard.features.transcripts import Indices, Transcripts
 from unheard.identity import digests
@@ -22,11 +22,13 @@ _CARD, _ARRAYS = "committee.json", "arrays.npz"
 class Provenance(BaseModel):
     """What a committee was trained on, and how it did."""
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     id: str  # of the data and the search together
     data_version: str
     dissatisfied_up_to: int
     trained_through: datetime | None
-    figures: dict[str, float]
+    metrics: dict[str, float] = Field(alias="figures")  # its name in stored models
     leaderboard: list[dict[str, str | float]]
 
 
@@ -56,6 +58,13 @@ class Committee:
     @property
     def reads_valence(self) -> bool:
         return any(part.recipe.family.reads_valence for part in self.parts)
+
+    def fits_threshold(self, dissatisfied_up_to: int) -> bool:
+        return self.provenance.dissatisfied_up_to == dissatisfied_up_to
+
+    def read(self, messages: pl.DataFrame) -> Transcripts:
+        """Messages in order, as the features that this committee's models take."""
+        return Transcripts.from_messages(messages, with_valence=self.reads_valence)
 
     def folds(self, sessions: pl.DataFrame) -> tuple[Indices, Flags]:
         """Each session's fold, and whether it was among the training sessions."""
@@ -132,6 +141,14 @@ class Committee:
             members = [recipe.build(state(f"{number}/{fold}/")) for fold in range(FOLDS)]
             parts.append(Part(recipe, members, part.calibration))
         return cls(parts, card.blend, arrays["digests"], arrays["folds"], card.provenance)
+
+
+@dataclass(frozen=True)
+class Version:
+    """A committee as the registry numbers it."""
+
+    number: int
+    committee: Committee
 
 
 class _PartCard(BaseModel):

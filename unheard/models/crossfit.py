@@ -10,7 +10,7 @@ import polars as pl
 from unheard.errors import InputError
 from unheard.features.transcripts import Indices
 from unheard.identity import digests
-from unheard.models.base import Floats, Labels, Lesson, Model, OnEpoch, Recipe
+from unheard.models.base import FitData, Floats, Labels, Model, OnEpoch, Recipe
 
 FOLDS = 5
 _VALIDATION_SHARE = 0.2
@@ -58,7 +58,7 @@ def fit_member(
         validation = part(checks)
     model = recipe.build()
     with _ONE_FIT_AT_A_TIME:
-        model.fit(Lesson(*part(train), validation, fold, on_epoch))
+        model.fit(FitData(*part(train), validation, fold, on_epoch))
     return Member(
         model, held_out, model.logits(encoded[held_out]) if len(held_out) else np.empty(0)
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
-from sklearn import metrics
+from sklearn import metrics as scorers
 from sklearn.linear_model import LogisticRegression
 
 from unheard.models.base import Floats
@@ -48,23 +48,23 @@ def advantage(dissatisfied: Flags, p: Floats, rival: Floats) -> float:
     return float(gain.mean() / max(gain.std() / np.sqrt(len(gain)), 1e-9))
 
 
-def figures(dissatisfied: Flags, p: Floats, predicted: Flags | None = None) -> dict[str, float]:
+def metrics(dissatisfied: Flags, p: Floats, predicted: Flags | None = None) -> dict[str, float]:
     """Without `predicted`, a session above the raters' own rate counts as dissatisfied.
 
-    The `balanced_` figures weigh the classes alike, as the paper's oversampled test set does.
+    The `balanced_` metrics weigh the classes alike, as the paper's oversampled test set does.
     """
     share = dissatisfied.mean()
     predicted = p > share if predicted is None else predicted
     result = {
-        "auc": metrics.roc_auc_score(dissatisfied, p),
-        "brier": metrics.brier_score_loss(dissatisfied, p),
+        "auc": scorers.roc_auc_score(dissatisfied, p),
+        "brier": scorers.brier_score_loss(dissatisfied, p),
         "log_loss": log_losses(dissatisfied, p).mean(),
     }
     for prefix, weights in [("", None), ("balanced_", np.where(dissatisfied, 1 - share, share))]:
-        precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        precision, recall, f1, _ = scorers.precision_recall_fscore_support(
             dissatisfied, predicted, average="binary", sample_weight=weights, zero_division=0
         )
-        accuracy = metrics.accuracy_score(dissatisfied, predicted, sample_weight=weights)
+        accuracy = scorers.accuracy_score(dissatisfied, predicted, sample_weight=weights)
         scores = {"accuracy": accuracy, "precision": precision, "recall": recall, "f1": f1}
         result |= {prefix + name: value for name, value in scores.items()}
     return {name: float(value) for name, value in result.items()}

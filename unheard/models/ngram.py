@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from unheard.features.ngrams import count_ngrams
 from unheard.features.transcripts import Transcripts
-from unheard.models.base import Floats, Lesson, Model, Options
+from unheard.models.base import FitData, Floats, Model, Options
 
 
 class NgramOptions(Options):
@@ -24,15 +24,15 @@ class Ngram(Model[sparse.csr_array]):
         messages = np.arange(words.messages.height)
         return count_ngrams(words.tokens, words.token_offsets, messages, words.session_offsets)
 
-    def fit(self, lesson: Lesson[sparse.csr_array]) -> None:
-        columns = np.argsort(-lesson.sessions.sum(axis=0), kind="stable")[: self.options.ngrams]
+    def fit(self, data: FitData[sparse.csr_array]) -> None:
+        columns = np.argsort(-data.sessions.sum(axis=0), kind="stable")[: self.options.ngrams]
         regression = LogisticRegression(
             C=1 / self.options.l1,
             l1_ratio=1,
             solver="liblinear",
             tol=0.01,
-            random_state=lesson.seed,
-        ).fit(lesson.sessions[:, columns], lesson.labels.dissatisfied, lesson.labels.repeats)
+            random_state=data.seed,
+        ).fit(data.sessions[:, columns], data.labels.dissatisfied, data.labels.repeats)
         self.state = {
             "columns": columns,
             "weights": regression.coef_[0],

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from unheard.features.transcripts import Transcripts
-from unheard.models.base import Floats, Labels, Lesson
+from unheard.models.base import FitData, Floats, Labels
 from unheard.models.crossfit import FOLDS, folds_of
 from unheard.models.role_linear import Bags, RoleLinear, RoleLinearOptions
 
@@ -34,5 +34,5 @@ class LinearRefit:
         members = [RoleLinear(RoleLinearOptions()) for _ in range(FOLDS)]
         for fold, member in enumerate(members):
             rows = np.flatnonzero(known & (self._folds != fold))
-            member.fit(Lesson[Bags](self._bags[rows], self._labels[rows], seed=fold))
+            member.fit(FitData[Bags](self._bags[rows], self._labels[rows], seed=fold))
         return members

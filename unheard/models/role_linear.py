@@ -15,7 +15,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from unheard.features.ngrams import BUCKETS, count_ngrams, ngram_buckets
 from unheard.features.tokens import tokenise
 from unheard.features.transcripts import Indices, Transcripts, offsets_of
-from unheard.models.base import Floats, Lesson, Model, Options
+from unheard.models.base import FitData, Floats, Model, Options
 
 # Four bags a session: all that the agent and the customer said, then each one's last messages.
 _BAG_WEIGHTS = np.array([1.0, 1.0, 0.7, 0.7], np.float32)
@@ -49,8 +49,8 @@ class RoleLinear(Model[Bags]):
         speaker = 2 * transcripts.session_of_message + transcripts.from_customer
         return Bags(_ngrams(transcripts, speaker), _numbers(transcripts, speaker))
 
-    def fit(self, lesson: Lesson[Bags]) -> None:
-        bags, target = lesson.sessions, lesson.labels.target(self.options.graded)
+    def fit(self, data: FitData[Bags]) -> None:
+        bags, target = data.sessions, data.labels.target(self.options.graded)
         columns, ngrams = _shared_columns(bags.ngrams)
         contrast = _contrast(ngrams, target)
         lexicon = _lexicon()[columns]
@@ -63,10 +63,10 @@ class RoleLinear(Model[Bags]):
         design = sparse.hstack([ngrams, standard], format="csr")
 
         # A graded target is two rows: one of each class, weighted by its share.
-        shares = np.concatenate([1 - target, target]) * np.tile(lesson.labels.repeats, 2)
+        shares = np.concatenate([1 - target, target]) * np.tile(data.labels.repeats, 2)
         classes, rows = np.divmod(np.flatnonzero(shares), len(target))
         regression = LogisticRegression(
-            C=1 / self.options.l2, solver="liblinear", dual=True, tol=0.1, random_state=lesson.seed
+            C=1 / self.options.l2, solver="liblinear", dual=True, tol=0.1, random_state=data.seed
         ).fit(design[rows], classes, shares[shares > 0])
 
         # Tone is linear in the n-grams, so it folds into their weights and costs no scoring time.

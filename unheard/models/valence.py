@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from unheard.features.transcripts import Transcripts, offsets_of
 from unheard.features.valence import valence_quarters
-from unheard.models.base import Floats, Lesson, Model, Options
+from unheard.models.base import FitData, Floats, Model, Options
 
 Quarters = NDArray[np.float32]
 
@@ -28,10 +28,10 @@ class Valence(Model[Quarters]):
     def encode(transcripts: Transcripts) -> Quarters:
         return valence_quarters(transcripts.messages)
 
-    def fit(self, lesson: Lesson[Quarters]) -> None:
+    def fit(self, data: FitData[Quarters]) -> None:
         forest = RandomForestClassifier(
-            self.options.trees, min_samples_leaf=self.options.leaf, random_state=lesson.seed
-        ).fit(lesson.sessions, lesson.labels.dissatisfied, lesson.labels.repeats)
+            self.options.trees, min_samples_leaf=self.options.leaf, random_state=data.seed
+        ).fit(data.sessions, data.labels.dissatisfied, data.labels.repeats)
         trees = [estimator.tree_ for estimator in forest.estimators_]
         self.state = {
             "roots": offsets_of(np.array([tree.node_count for tree in trees]))[:-1],

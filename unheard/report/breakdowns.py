@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from unheard.estimation import Analysis
-from unheard.estimation.bias import UNINFORMATIVE_WIDTH
+from unheard.estimation.headline import UNINFORMATIVE_WIDTH
 from unheard.report.formats import axis_end, period, point_span
 
 Row = dict[str, Any]

@@ -6,8 +6,10 @@ from datetime import date, datetime
 
 import polars as pl
 
-from unheard.analyses import Drivers, PaperAnalyses
 from unheard.estimation import Analysis, Health
+from unheard.followup.planner import Outlook
+from unheard.report.analyses.drivers import Drivers
+from unheard.report.analyses.paper import PaperAnalyses
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Report:
     synthetic: bool = False
     notes: Sequence[str] = ()  # a plain sentence each
     champion: Champion | None = None
+    outlook: Outlook | None = None  # what more follow-up would buy
     restatements: pl.DataFrame | None = None
     paper: PaperAnalyses | None = None
     drivers: Drivers | None = None

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
-from unheard.analyses import Skipped
-from unheard.analyses.phrases import MIN_CUSTOMERS
-from unheard.analyses.review import RECENT_DAYS
 from unheard.report import accounting, breakdowns, formats
+from unheard.report.analyses.phrases import MIN_CUSTOMERS
+from unheard.report.analyses.review import RECENT_DAYS
+from unheard.report.analyses.skipped import Skipped
 from unheard.report.content import Report
 from unheard.report.opening import SYNTHETIC, opening
 
@@ -29,7 +29,7 @@ def render(report: Report) -> str:
         report=report,
         bias=analysis.bias,
         csat=analysis.csat,
-        outlook=analysis.outlook,
+        outlook=report.outlook,
         champion=report.champion,
         opening=opening(report),
         funnel=accounting.funnel(report.sessions),

@@ -8,7 +8,7 @@ import polars as pl
 from unheard.errors import InputError
 from unheard.schema import is_attribute
 from unheard.sources.headers import recognise, snake_case
-from unheard.sources.settings import Column, SourceSettings
+from unheard.workspace.source_settings import Column, SourceSettings
 
 COMMON: tuple[Column, ...] = ("agent_id", "team", "channel", "topic", "disconnected_by")
 

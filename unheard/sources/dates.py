@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from unheard.sources.settings import DateOrder
+from unheard.workspace.source_settings import DateOrder
 
 _MONTH_NAMES = (
     "jan january januar janvier enero ene|feb february februar février febrero|"

@@ -15,7 +15,7 @@ from unheard.errors import InputError
 from unheard.sources import layout, limits
 from unheard.sources.files import undecodable
 from unheard.sources.layout import Part
-from unheard.sources.settings import SourceSettings
+from unheard.workspace.source_settings import SourceSettings
 
 _SEPARATORS = (b",", b";", b"\t", b"|")
 _QUOTED = rb'[^"]*+(?:""[^"]*+)*+'

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from unheard.errors import InputError
-from unheard.sources.settings import Column, SourceSettings
 from unheard.sources.values import shown
+from unheard.workspace.source_settings import Column, SourceSettings
 
 # For each column its usual headers, the most telling first.
 _USUAL: dict[Column, str] = {

@@ -11,7 +11,7 @@ from unheard.errors import InputError
 from unheard.sources import limits
 from unheard.sources.documents import Json, read_documents
 from unheard.sources.files import text_blocks
-from unheard.sources.settings import SourceSettings
+from unheard.workspace.source_settings import SourceSettings
 
 _ENVELOPES = ["data", "rows", "records", "results", "items", "ratings", "sessions"]
 _ENVELOPES += ["conversations", "chats"]

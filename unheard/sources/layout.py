@@ -10,7 +10,7 @@ from unheard.errors import InputError
 from unheard.sources import limits
 from unheard.sources.batch import SET_ASIDE, Fault, Omitted, split_off
 from unheard.sources.headers import recognise, snake_case
-from unheard.sources.settings import SourceSettings
+from unheard.workspace.source_settings import SourceSettings
 
 ROWS_SEARCHED = 50
 # Stands in the first cell of a row that had more cells than the header.

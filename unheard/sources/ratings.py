@@ -9,8 +9,8 @@ import polars as pl
 
 from unheard.errors import InputError
 from unheard.schema import FACTS
-from unheard.sources.settings import DEFAULTS, SourceSettings
 from unheard.sources.values import BLANKS, keyword, meanings
+from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 
 class _Answer(NamedTuple):

@@ -12,9 +12,9 @@ from unheard.sources import helpdesks, limits
 from unheard.sources.batch import Batch
 from unheard.sources.documents import is_json, read_documents
 from unheard.sources.files import text_blocks
-from unheard.sources.settings import DEFAULTS, SourceSettings
 from unheard.sources.table_reader import TableReader
 from unheard.sources.tables import empty_file, is_binary_table
+from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 _DOCUMENTS_SEARCHED = 20
 

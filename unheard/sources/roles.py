@@ -4,8 +4,8 @@ import polars as pl
 
 from unheard.schema import SPEAKER
 from unheard.sources.batch import Omitted
-from unheard.sources.settings import Column, SourceSettings
 from unheard.sources.values import BLANKS, keyword, meanings, parse_booleans, refusal
+from unheard.workspace.source_settings import Column, SourceSettings
 
 _NOT_CONVERSATION = {
     word: reason

@@ -10,9 +10,9 @@ from unheard.errors import InputError
 from unheard.schema import CIRCUMSTANCES, Status
 from unheard.sources.headers import recognise
 from unheard.sources.ratings import parse_ratings
-from unheard.sources.settings import SourceSettings
 from unheard.sources.tables import read_table
 from unheard.sources.values import parse_booleans, parse_ids, parse_numbers
+from unheard.workspace.source_settings import SourceSettings
 
 _PARSERS = {
     "dissatisfied": parse_booleans,

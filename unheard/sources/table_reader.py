@@ -17,10 +17,10 @@ from unheard.sources.helpdesks.chatwoot_csat import as_ratings_table
 from unheard.sources.layout import Part
 from unheard.sources.ratings import check_scale, parse_ratings
 from unheard.sources.roles import with_roles
-from unheard.sources.settings import Column, SourceSettings
 from unheard.sources.tables import empty_file, read_parts
 from unheard.sources.times import TimeReader, not_a_time, unreadable
 from unheard.sources.values import clean_text, parse_booleans, parse_ids
+from unheard.workspace.source_settings import Column, SourceSettings
 
 _SESSION = pl.col("_session")
 _SWALLOWED_ROW = r"(?i)\n[^\n]*[,;|\t](customer|visitor|agent|bot)[,;|\t]\S"

@@ -14,8 +14,8 @@ from unheard.sources.documents import is_json
 from unheard.sources.files import signature, text_blocks
 from unheard.sources.json_table import read_json_table
 from unheard.sources.layout import Part
-from unheard.sources.settings import DEFAULTS, SourceSettings
 from unheard.sources.workbook import read_workbook
+from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

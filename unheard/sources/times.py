@@ -9,8 +9,8 @@ import polars as pl
 from unheard.errors import InputError
 from unheard.schema import TIME
 from unheard.sources import dates
-from unheard.sources.settings import DEFAULTS, DateOrder, SourceSettings
 from unheard.sources.values import BLANKS, refusal
+from unheard.workspace.source_settings import DEFAULTS, DateOrder, SourceSettings
 
 _EARLIEST, _LATEST = datetime(1990, 1, 1), datetime(2100, 1, 1)
 _CLOCK = pl.Datetime("us")

@@ -7,7 +7,7 @@ from pathlib import Path
 from unheard.errors import InputError
 from unheard.sources import layout, limits
 from unheard.sources.layout import Part
-from unheard.sources.settings import SourceSettings
+from unheard.workspace.source_settings import SourceSettings
 
 
 def read_workbook(path: Path, settings: SourceSettings, notes: list[str]) -> Iterator[Part]:

@@ -7,15 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from unheard.followup import DRAWS, LABELS
 from unheard.identity import digests
-from unheard.store.merge_facts import STORED_FACTS
-from unheard.store.sessions import SCORES, SUMMARIES
+from unheard.store.schemas import DRAWS, LABELS, SCORES, STORED_FACTS, SUMMARIES, TOMBSTONES
 from unheard.store.tables import MESSAGES, Store
 from unheard.store.transcripts import as_stored, read_shard
-
-# Only the hash of a forgotten id is kept. `kind` is the column that it belongs to.
-TOMBSTONES = pl.Schema({"kind": pl.String(), "digest": pl.Int64()})
 
 _TABLES_BY_SESSION = {
     "sessions": SUMMARIES,

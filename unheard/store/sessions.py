@@ -4,38 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from unheard.features.circumstances import with_circumstances
-from unheard.followup import DRAWS, with_followups
 from unheard.schema import IN_SCOPE, SESSIONS, TIME, Status, attributes
-from unheard.settings import Settings
-from unheard.store.merge_facts import STORED_FACTS
+from unheard.store.draws import with_followups
+from unheard.store.schemas import DRAWS, STORED_FACTS, SUMMARIES
 from unheard.store.tables import Store
+from unheard.workspace.settings import Settings
 
-# A row for each session that has messages. The figures stop at its first close.
-SUMMARIES = pl.Schema(
-    {
-        "session_id": pl.String(),
-        "shard": pl.Int32(),
-        "revision": pl.Int64(),
-        "closed_at": TIME,
-        "started_at": TIME,
-        "ended_at": TIME,
-        "messages": pl.Int32(),
-        "words": pl.Int32(),
-        "customer_last": pl.Boolean(),
-        "longest_wait": pl.Float64(),
-    }
-)
-
-SCORES = pl.Schema(
-    {
-        "session_id": pl.String(),
-        "revision": pl.Int64(),  # of the session when it was scored
-        "model_id": pl.String(),
-        "score": pl.Float64(),
-        "trained": pl.Boolean(),  # whether other members of the committee learnt from its label
-    }
-)
+_TIMES_OF_DAY = ["night", "morning", "afternoon", "evening"]
 
 
 def session_table(store: Store, settings: Settings) -> pl.DataFrame:
@@ -83,6 +58,26 @@ def labelled(sessions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     shuffled = known.sample(fraction=1, shuffle=True, seed=0)
     newest = shuffled.sort("ended_at", maintain_order=True).tail(settings.train.max_sessions)
     return newest.sort("shard", "session_id")
+
+
+def missing_ratings(sessions: pl.DataFrame, needed: int) -> str:
+    dissatisfied = int(sessions["dissatisfied"].sum())
+    have = {"dissatisfied": dissatisfied, "satisfied": sessions.height - dissatisfied}
+    return " and ".join(
+        f"{n} {kind} of the {needed} needed" for kind, n in have.items() if n < needed
+    )
+
+
+def with_circumstances(summaries: pl.DataFrame, timezone: str) -> pl.DataFrame:
+    """Adds the columns of `schema.CIRCUMSTANCES`."""
+    duration = (pl.col("ended_at") - pl.col("started_at")).dt.total_seconds(fractional=True)
+    hour = pl.col("started_at").dt.convert_time_zone(timezone).dt.hour()
+    return summaries.with_columns(
+        log_messages=pl.when(pl.col("messages") > 0).then(pl.col("messages").log()),
+        log_duration=duration.log1p(),
+        log_wait=pl.when(duration.is_not_null()).then(pl.col("longest_wait").fill_null(0).log1p()),
+        time_of_day=pl.lit(pl.Series(_TIMES_OF_DAY)).gather(hour // 6),
+    ).drop("longest_wait")
 
 
 def _status(newest: datetime | None, settings: Settings) -> pl.Expr:

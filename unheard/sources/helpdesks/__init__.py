@@ -5,7 +5,7 @@ from typing import get_args
 
 from unheard.sources.documents import Json
 from unheard.sources.helpdesks.base import HelpDesk
-from unheard.sources.settings import Format, HelpDeskName
+from unheard.workspace.source_settings import Format, HelpDeskName
 
 
 def reader_for(documents: list[Json], wanted: Format) -> type[HelpDesk] | None:

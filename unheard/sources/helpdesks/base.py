@@ -14,9 +14,9 @@ from unheard.sources.attributes import COMMON, as_attribute
 from unheard.sources.batch import SET_ASIDE, Batch, Fault, Omitted, as_facts, split_off
 from unheard.sources.documents import Json
 from unheard.sources.ratings import parse_ratings
-from unheard.sources.settings import SourceSettings
 from unheard.sources.times import TimeReader, not_a_time
 from unheard.sources.values import clean_text, keyword, parse_ids, shown
+from unheard.workspace.source_settings import SourceSettings
 
 ATTACHMENT = "[attachment]"
 

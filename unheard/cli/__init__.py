@@ -1,0 +1,35 @@
+"""The command line. A command imports what it needs when it runs, so that help comes at once."""
+
+import sys
+
+from unheard import telemetry
+from unheard.cli import everyday, files, flows, operating
+from unheard.cli.options import app
+from unheard.errors import InputError
+
+__all__ = ["app", "everyday", "files", "flows", "main", "operating"]
+
+
+def main() -> None:
+    if sys.platform == "win32":
+        sys.exit(
+            "error: unheard runs on Linux and macOS, since its servers inherit their sockets. "
+            "On Windows, install it inside WSL: https://learn.microsoft.com/windows/wsl/install"
+        )
+    telemetry.switch_off()
+    try:
+        app()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception as error:
+        if not _comes_from_the_system(error):
+            raise
+        sys.exit(f"error: {error}")
+
+
+def _comes_from_the_system(error: BaseException | None) -> bool:
+    """A full disk, a missing right or a server that is down needs its cause, not a traceback."""
+    while error and not isinstance(error, OSError):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -1,0 +1,91 @@
+"""The two commands that do everything."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unheard.cli import display
+from unheard.cli.options import (
+    DEFAULT_WORKSPACE,
+    ChatsArgument,
+    ConfigOption,
+    JsonOption,
+    RatingsOption,
+    SeedOption,
+    SourceOption,
+    WorkspaceOption,
+    app,
+)
+from unheard.cli.session import preparing
+from unheard.errors import InputError
+
+_PANEL = "Start here"
+_DEMO_SETTINGS = "followup:\n  max_age_days: null  # the demo asks about the whole quarter\n"
+
+
+@app.command(rich_help_panel=_PANEL)
+def demo(
+    workspace: Annotated[Path, typer.Option(help="A folder for the demo's own workspace.")] = Path(
+        "demo"
+    ),
+    sessions: Annotated[int, typer.Option(min=200, help="Chats to simulate.")] = 20_000,
+    seed: SeedOption = 0,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Simulate a help desk, run everything, and show the estimate beside the known truth."""
+    _start_afresh(workspace, config)
+    with preparing(workspace, config) as opened:
+        from unheard.flows import demo as flows
+    result = flows.demo(sessions, seed)
+    display.show_night(result, opened.reports, as_json)
+    if not as_json:
+        before, truth = result["before_followup"], result["truth"]
+        rows = [
+            (
+                name,
+                display.with_range(before[key]),
+                display.with_range(result[key]),
+                display.percent(truth[key]),
+            )
+            for key, name in display.GROUPS.items()
+        ]
+        print()
+        columns = ["", "From transcripts", "After follow-up", "Truth"]
+        display.show_table("Share dissatisfied in this synthetic data", columns, rows)
+
+
+@app.command(rich_help_panel=_PANEL)
+def run(
+    chats: ChatsArgument,
+    ratings: RatingsOption = None,
+    source: SourceOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Ingest, train if there is no champion, then score, estimate and report."""
+    with preparing(workspace, config, create=True, inputs=[*chats, *(ratings or [])]) as opened:
+        from unheard.flows import run as flows
+    display.show_night(flows.run(chats, ratings or [], source), opened.reports, as_json)
+
+
+def _start_afresh(root: Path, config: Path | None) -> None:
+    """Clears what an earlier demo stored. A workspace with anything else in it is refused."""
+    from unheard.servers.connect import served_url
+    from unheard.store.manifest import Manifest
+    from unheard.workspace.layout import FOLDERS, SETTINGS_FILE, Workspace
+
+    workspace = Workspace.at(root, config).create()
+    manifest = Manifest.read(workspace.store)
+    only_a_demo = manifest.synthetic and manifest.revision <= 1  # its own one ingest
+    if manifest.versions and not only_a_demo:
+        raise InputError(f"{root} holds data of your own. Give the demo a new --workspace.")
+    if served_url(workspace):
+        raise InputError(f"{root} is being served. Stop `unheard serve` before a new demo.")
+    for name in FOLDERS:
+        shutil.rmtree(workspace.root / name)
+    if not (settings := workspace.root / SETTINGS_FILE).exists():
+        settings.write_text(_DEMO_SETTINGS)

@@ -1,0 +1,83 @@
+"""The two ways in: the headline alone, or everything that a night publishes, from one fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from unheard.estimation.csat import estimate_csat
+from unheard.estimation.fitting import fit
+from unheard.estimation.headline import summarise
+from unheard.estimation.results import BiasEstimate, Csat, ModelRange
+from unheard.estimation.segments import estimate_segments
+from unheard.estimation.sessions import read_sessions, with_rating_window
+from unheard.estimation.stats.arrays import Floats
+from unheard.estimation.trend import estimate_trend, with_periods
+
+
+@dataclass(frozen=True)
+class Analysis:
+    bias: BiasEstimate
+    csat: Csat | None  # None unless every rater has a 1-5 rating
+    trend: pl.DataFrame  # a row a grain and period; empty without times
+    changes: pl.DataFrame  # at most a row a grain
+    segments: pl.DataFrame  # a row an attribute and value
+    # What a plan for follow-up starts from: the range without answers, and each non-rater's p.
+    model_range: ModelRange
+    non_rater_p: Floats
+
+
+def estimate_bias(
+    table: pl.DataFrame, circumstances: Sequence[str] = (), *, min_ratings: int = 50
+) -> BiasEstimate:
+    """Estimate the share dissatisfied among non-raters, from any model's scores.
+
+    `table` has a row a session: `score`, an out-of-sample probability of dissatisfaction that
+    need not be calibrated, and `dissatisfied`, null for non-raters. It may have `rating`,
+    `customer_id`, `offered` and the `followup_*` columns. `circumstances` names columns that may
+    bear on who answers, such as a chat's length or channel.
+
+    The ranges span two assumptions: that answering depends only on what the transcript shows,
+    and that it depends on the feeling and the circumstances but not otherwise on the wording.
+    They are not bounds. Follow-up answers replace them as far as invitees reply.
+    """
+    return summarise(fit(read_sessions(table, circumstances), min_ratings, cross_fitted=False))
+
+
+def analyse(
+    table: pl.DataFrame,
+    circumstances: Sequence[str] = (),
+    *,
+    timezone: str = "UTC",
+    segments: Sequence[str] = (),
+    provisional_from: datetime | None = None,
+    min_ratings: int = 50,
+    min_segment_ratings: int = 20,
+) -> Analysis:
+    """The bias estimate, with the period among the circumstances, and its breakdowns.
+
+    `table` is as for `estimate_bias`, with cross-fitted scores. It may have `started_at`, `source`
+    and `status`, by which a session may be pending. Periods that end after `provisional_from` are
+    provisional; without it, those that hold the newest session.
+    """
+    table = with_rating_window(with_periods(table, timezone))
+    if "source" not in table.columns:
+        table = table.with_columns(source=pl.lit(None, pl.String))
+    sessions = read_sessions(
+        table,
+        [*circumstances, "_period", "_recent"],
+        keep=["_day", "_pending", "source", *segments],
+    )
+    fitted = fit(sessions, min_ratings, cross_fitted=True)
+    bias = summarise(fitted)
+    trend, changes = estimate_trend(fitted, timezone, provisional_from)
+    return Analysis(
+        bias=bias,
+        csat=estimate_csat(fitted, bias),
+        trend=trend,
+        changes=changes,
+        segments=estimate_segments(fitted, list(dict.fromkeys(segments)), min_segment_ratings),
+        model_range=fitted.model_range(),
+        non_rater_p=fitted.p[sessions.unrated],
+    )

@@ -1,0 +1,1 @@
+"""The model that all methods share: who is dissatisfied, and who answers."""

@@ -1,0 +1,1 @@
+"""Textbook statistics that know nothing of chats: arrays in, numbers out."""

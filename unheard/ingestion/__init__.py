@@ -1,0 +1,1 @@
+"""From a source's batches to the store: masking, merging and summarising."""

@@ -1,0 +1,83 @@
+"""Merging several copies of sessions into one transcript each."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+_CONTENT = ["session_id", "sent_at", "speaker", "text"]
+_COPY = ["session_id", "file"]
+
+
+@dataclass(frozen=True)
+class Merged:
+    messages: pl.DataFrame
+    conflicts: pl.DataFrame  # session_id, file and the number of `rows` that were not taken
+
+
+def merge_messages(rows: pl.DataFrame) -> Merged:
+    """`rows` are messages with the number of their `file`, oldest file first.
+
+    The result is sorted by session and time, with ties in the order in which they were first seen.
+    """
+    rows = rows.with_row_index("seen")
+    if 0 < rows["sent_at"].null_count() < rows.height:
+        # A stray message without a time takes its neighbour's.
+        rows = rows.with_columns(pl.col("sent_at").forward_fill().backward_fill().over(_COPY))
+    rows, conflicts = _one_snapshot(rows)
+    if rows["message_id"].null_count() < rows.height:
+        rows = _one_for_each_id(rows)
+    if rows["file"].n_unique() > 1:
+        rows = _one_for_each_occurrence(rows)
+    return Merged(rows.sort("session_id", "sent_at", "seen").drop("seen", "file"), conflicts)
+
+
+def _one_for_each_id(rows: pl.DataFrame) -> pl.DataFrame:
+    """The latest wording of a message, at the place where it first stood."""
+    key, nameless = ["session_id", "message_id"], pl.col("message_id").is_null()
+    placed = rows.with_columns(
+        pl.when(nameless).then("seen").otherwise(pl.col("seen").min().over(key))
+    )
+    return placed.filter(nameless | pl.struct(key).is_last_distinct())
+
+
+def _one_for_each_occurrence(rows: pl.DataFrame) -> pl.DataFrame:
+    """Two real "ok"s stay two: a message is the nth of its kind in its file, or among the named."""
+    shared = pl.col("file").n_unique().over("session_id") > 1
+    origin = pl.when(pl.col("message_id").is_null()).then("file")
+    repeats = (
+        rows.filter(shared)
+        .with_columns(origin=origin)
+        .with_columns(occurrence=pl.int_range(pl.len()).over(*_CONTENT, "origin"))
+        .group_by(*_CONTENT, "occurrence")
+        .agg(pl.col("seen", "file").min(), pl.col("message_id").max())
+    )
+    return pl.concat([rows.filter(~shared), repeats.select(rows.columns)])
+
+
+def _one_snapshot(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Without times or ids, a copy that extends the one before replaces it; any other conflicts."""
+    conflicts = [rows.select(*_COPY, rows=pl.lit(0, pl.UInt32)).clear()]
+    keyless = pl.col("sent_at").is_null() & pl.col("message_id").is_null()
+    contested = (keyless.any() & (pl.col("file").n_unique() > 1)).over("session_id")
+    if not rows.select(keyless.any()).item():
+        return rows, conflicts[0]
+    copies = rows.filter(contested).with_columns(
+        turn=pl.col("file").rank("dense").over("session_id"),
+        position=pl.int_range(pl.len()).over(_COPY),
+    )
+    kept = copies.filter(turn=1)
+    for _, newer in sorted(
+        copies.filter(pl.col("turn") > 1).partition_by("turn", as_dict=True).items()
+    ):
+        differing = newer.join(kept, on=["session_id", "position"]).filter(
+            (pl.col("speaker") != pl.col("speaker_right"))
+            | (pl.col("text") != pl.col("text_right"))
+        )
+        at_odds = newer.join(differing, on="session_id", how="semi")
+        conflicts.append(at_odds.group_by(_COPY).len("rows"))
+        rivals = pl.concat([kept, newer.join(differing, on="session_id", how="anti")])
+        # The longer copy wins, and of two as long, the one with times.
+        merit = (2 * pl.len() + pl.col("sent_at").is_not_null().any()).over(_COPY)
+        best = pl.col("file").get(pl.col("merit").arg_max()).over("session_id")
+        kept = rivals.with_columns(merit=merit).filter(pl.col("file") == best).drop("merit")
+    return pl.concat([rows.filter(~contested), kept.select(rows.columns)]), pl.concat(conflicts)

@@ -1,0 +1,1 @@
+"""Work on the workspace as a whole: erasure, migration and repair."""

@@ -1,0 +1,79 @@
+"""A search as its YAML file gives it, checked before anything trains."""
+
+from collections.abc import Mapping
+from hashlib import blake2b
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from unheard.errors import InputError
+from unheard.models.base import Recipe
+from unheard.models.families import family_named
+from unheard.workspace.settings import CONF, Section, invalid, read_yaml
+
+
+class Grid(BaseModel):
+    """One family of models. Every other key is one of its options, with the values to try."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+
+    @model_validator(mode="after")
+    def _every_point_is_valid(self) -> Self:
+        for name, values in self.axes(has_times=True).items():
+            if not values:
+                raise ValueError(f"{name} has no value")
+        for point in self.points(has_times=True):
+            self.recipe(point, oversample=False)
+        return self
+
+    def axes(self, has_times: bool) -> dict[str, list[Any]]:
+        """Every option of the family, at its default where the file is silent."""
+        given = family_named(self.model).options_type().model_dump() | (self.model_extra or {})
+        if "time" in given and not has_times:
+            given["time"] = False
+        return {
+            name: value if isinstance(value, list) else [value] for name, value in given.items()
+        }
+
+    def points(self, has_times: bool) -> list[dict[str, Any]]:
+        axes = self.axes(has_times)
+        return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+    def recipe(self, point: Mapping[str, Any], oversample: bool) -> Recipe:
+        family = family_named(self.model)
+        return Recipe(self.model, family, family.options_type(**point), oversample)
+
+
+class Search(Section):
+    """The fields are explained in `conf/search_default.yaml`."""
+
+    name: str
+    sample: int | None = Field(None, ge=200)
+    oversample: bool = False
+    finalists: int = Field(1, ge=1)
+    blend: bool = False
+    grids: list[Grid] = Field(min_length=1)
+
+    @property
+    def reads_valence(self) -> bool:
+        return any(family_named(grid.model).reads_valence for grid in self.grids)
+
+    def id_on(self, data_version: str) -> str:
+        """The same search on the same data has the same id, and so picks up where it stopped."""
+        axes = [grid.axes(has_times=True) for grid in self.grids]
+        content = f"{self.model_dump_json()} {axes} {data_version}"
+        return blake2b(content.encode(), digest_size=6).hexdigest()
+
+
+def load_search(choice: str) -> Search:
+    file = CONF / f"search_{choice}.yaml" if choice in ("default", "paper") else Path(choice)
+    if not file.is_file():
+        raise InputError(f"There is no search {choice!r}. Give default, paper, or a YAML file.")
+    try:
+        return Search(**{"name": Path(choice).stem} | read_yaml(file))
+    except ValidationError as error:
+        raise invalid(file, error) from None

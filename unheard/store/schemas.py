@@ -1,0 +1,63 @@
+"""The columns of the stored tables. Those of `messages` are `schema.MESSAGES`."""
+
+import polars as pl
+
+from unheard.schema import FACTS, TIME
+
+# The rating keeps its own time, so that a later blank cannot shield it from a correction.
+STORED_FACTS = pl.Schema({**FACTS, "source": pl.String(), "_rated_at": TIME})
+
+
+# A row for each session that has messages. The figures stop at its first close.
+SUMMARIES = pl.Schema(
+    {
+        "session_id": pl.String(),
+        "shard": pl.Int32(),
+        "revision": pl.Int64(),
+        "closed_at": TIME,
+        "started_at": TIME,
+        "ended_at": TIME,
+        "messages": pl.Int32(),
+        "words": pl.Int32(),
+        "customer_last": pl.Boolean(),
+        "longest_wait": pl.Float64(),
+    }
+)
+
+SCORES = pl.Schema(
+    {
+        "session_id": pl.String(),
+        "revision": pl.Int64(),  # of the session when it was scored
+        "model_id": pl.String(),
+        "score": pl.Float64(),
+        "trained": pl.Boolean(),  # whether other members of the committee learnt from its label
+    }
+)
+
+
+# A row for every session that entered a measuring draw, invited or not, and for every teach pick.
+DRAW_KEY = ["plan", "session_id"]
+DRAWS = pl.Schema(
+    {
+        "plan": pl.String(),
+        "session_id": pl.String(),
+        "customer_id": pl.String(),
+        "goal": pl.String(),
+        "probability": pl.Float64(),  # of being invited; null for a teach pick
+        "score": pl.Float64(),  # as it stood at the draw, before any answer could teach it
+        "information": pl.Float64(),  # the committee's mean KL
+        "invited": pl.Boolean(),
+        "drawn_at": TIME,  # the newest data at the draw; null without times
+        # From the answer sheet; null until it says.
+        "sent": pl.Boolean(),
+        "bounced": pl.Boolean(),
+        "rating": pl.Int8(),
+    }
+)
+
+# What staff made of a transcript: neither a survey rating nor a follow-up answer.
+LABEL_KEY = ["session_id", "reader"]
+LABELS = pl.Schema({"session_id": pl.String(), "reader": pl.String(), "dissatisfied": pl.Boolean()})
+
+# Only the hash of a forgotten id is kept. `kind` is the column that it belongs to.
+TOMBSTONES = pl.Schema({"kind": pl.String(), "digest": pl.Int64()})

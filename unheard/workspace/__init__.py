@@ -1,0 +1,1 @@
+"""The one folder that holds all state: its layout, its settings and its publications."""
