@@ -23,12 +23,13 @@ train:
 report:
   segments: null           # attributes to break the figures down by; null takes those that form groups
   by_agent: false          # also break them down by agent_id
+  keep_sessions: 14        # how many of the newest reports keep their sessions.parquet; null for all
 
 # Whom to ask again. Set `budget` to draw invitations every night. See docs/follow-up.md.
 followup: {}
 
 privacy:
-  retention_days: null     # each night, forget the sessions that ended longer ago than this
+  retention_days: null     # each night, delete the sessions that ended longer ago than this
 
 schedule:                  # cron expressions for `unheard serve`; null switches one off
   ingest: "0 2 * * *"

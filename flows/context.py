@@ -7,18 +7,23 @@ from typing import Any
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 
+from unheard.maintenance.migrations import migrated
 from unheard.tasks.notifying import notify
 from unheard.workspace.layout import Workspace
 
 
 def current_workspace() -> Workspace:
     """The workspace that the running command, or `unheard serve`, has chosen."""
-    config = os.environ.get("UNHEARD_CONFIG")
-    root = Path(os.environ.get("UNHEARD_WORKSPACE", "workspace"))
-    return Workspace.at(root, Path(config) if config else None).create()
+    return migrated(_chosen().create())
 
 
 def notify_of_failure(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A flow's hook. The error stays in Prefect, since it may name files or sessions."""
     text = f"The {flow.name} run {flow_run.name} failed. Its log is in Prefect."
-    notify(current_workspace().settings.notify, "failed", text)
+    notify(_chosen().settings.notify, "failed", text)
+
+
+def _chosen() -> Workspace:
+    config = os.environ.get("UNHEARD_CONFIG")
+    root = Path(os.environ.get("UNHEARD_WORKSPACE", "workspace"))
+    return Workspace.at(root, Path(config) if config else None)

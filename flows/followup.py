@@ -6,9 +6,11 @@ from prefect import flow
 
 from unheard.flows.context import current_workspace
 from unheard.store.draws import Goal
+from unheard.store.sessions import oddities
 from unheard.store.tables import transaction
 from unheard.tasks.inviting import draw_plan, export_cells
 from unheard.tasks.scoring import scored_sessions
+from unheard.tasks.steps import log
 from unheard.tracking.registry import Registry
 
 
@@ -26,6 +28,8 @@ def followup(budget: int = 100, goal: Goal = "measure", dry_run: bool = False) -
     champion = Registry(workspace).champion()
     with transaction(workspace.store) as store:
         sessions = scored_sessions(store, workspace.settings, champion)
+        for note in oddities(sessions):
+            log.info(note)
         drawn = draw_plan(workspace, store, champion, sessions, budget, goal, dry_run)
         cells = None if dry_run else export_cells(workspace, sessions)
     return {

@@ -5,7 +5,7 @@ from pathlib import Path
 from prefect import flow
 
 from unheard.flows.context import current_workspace, notify_of_failure
-from unheard.tasks.ingestion import store_files
+from unheard.tasks.ingestion import store_dropped_files, store_files
 from unheard.tasks.privacy import enforce_privacy
 
 
@@ -27,6 +27,12 @@ def ingest(
         source: A source named in the settings, or a format such as intercom. Mostly empty.
     """
     workspace = current_workspace()
-    tally = store_files(workspace, chats, ratings, followups, labels, source or None)
-    enforce_privacy(workspace)
-    return tally
+    try:
+        if chats or ratings or followups or labels:
+            intake = store_files(workspace, chats, ratings, followups, labels, source or None)
+        else:
+            intake = store_dropped_files(workspace)
+    finally:
+        enforce_privacy(workspace)
+    intake.fail_if_incomplete("The drop folder has been read")
+    return intake.counts

@@ -6,12 +6,13 @@ from prefect import flow
 
 from unheard.flows.context import current_workspace, notify_of_failure
 from unheard.store.tables import transaction
-from unheard.tasks.ingestion import store_files
+from unheard.tasks.ingestion import store_dropped_files
 from unheard.tasks.inviting import draw_plan, export_cells
 from unheard.tasks.notifying import notify_of_night
 from unheard.tasks.privacy import enforce_privacy
 from unheard.tasks.publishing import make_report, publish_report, record_night
 from unheard.tasks.scoring import scored_sessions
+from unheard.tasks.steps import log
 from unheard.tasks.training import ask_for_training
 from unheard.tracking.registry import Registry
 from unheard.workspace.publications import Publication
@@ -28,22 +29,26 @@ def nightly(full: bool = False, followup_budget: int = 0) -> dict[str, Any]:
     workspace = current_workspace()
     settings = workspace.settings
     budget = followup_budget or settings.followup.budget
-    if settings.ingest.drop_folder:
-        store_files(workspace)
-    enforce_privacy(workspace)
+    try:
+        intake = store_dropped_files(workspace)
+    finally:
+        enforce_privacy(workspace)
     registry = Registry(workspace)
     champion = registry.champion()
 
     with transaction(workspace.store) as store:
         previous = Publication.latest(workspace.reports)
         sessions = scored_sessions(store, settings, champion, full)
-        if budget:
+        if budget and intake.left_out:
+            log.info("No invitations tonight: a file that was left out may hold ratings.")
+        elif budget:
             draw_plan(workspace, store, champion, sessions, budget)
             export_cells(workspace, sessions)
-        report = make_report(store, settings, sessions, champion, previous)
+        report = make_report(store, settings, sessions, champion, previous, [*intake.left_out])
         tonight = publish_report(workspace, store, report)
 
     record_night(registry.tracker, report, tonight)
     notify_of_night(settings.notify, tonight, previous)
     ask_for_training(settings, champion, report)
+    intake.fail_if_incomplete(f"The report is in {tonight.folder}")
     return tonight.summary

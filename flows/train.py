@@ -8,6 +8,7 @@ from prefect.artifacts import create_table_artifact
 from unheard.flows.context import current_workspace, notify_of_failure
 from unheard.models.search_file import load_search
 from unheard.tasks.features import build_training_set
+from unheard.tasks.privacy import enforce_privacy
 from unheard.tasks.steps import log
 from unheard.tasks.training import contest_champion, train_challenger
 from unheard.tracking.registry import Registry
@@ -49,6 +50,7 @@ def train(search: str = "") -> dict[str, Any]:
             f"The winner is {committee.title}, with AUC {committee.provenance.metrics['auc']:.3f}."
         )
         contest_champion(workspace, registry, challenger, data)
+    enforce_privacy(workspace)  # tokens that fell due meanwhile could not be deleted
 
     leaderboard = committee.provenance.leaderboard
     rounded = [

@@ -17,6 +17,8 @@ Batch = tuple[Inputs, Tensor]
 _SCORING_BATCH = 256
 # Sorting within pools of this many batches keeps batches even in length, yet new each epoch.
 _POOL = 16
+# A batch is padded to its longest session, so longer ones than this go in smaller batches.
+_STEPS_A_SESSION = 512
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,15 @@ class Sequences:
     inputs: Callable[[Indices], Inputs]
 
     def by_length(self, rows: Indices, size: int = _SCORING_BATCH) -> list[Indices]:
+        """Batches of at most `size` sessions, within a budget of padded steps."""
         ordered = rows[np.argsort(self.lengths[rows], kind="stable")]
-        return [ordered[start : start + size] for start in range(0, len(ordered), size)]
+        batches = []
+        while len(ordered):
+            lengths = self.lengths[ordered[:size]]
+            padded = lengths * np.arange(1, len(lengths) + 1)
+            batch, ordered = np.split(ordered, [max((padded <= size * _STEPS_A_SESSION).sum(), 1)])
+            batches.append(batch)
+        return batches
 
 
 class Batches:
@@ -45,9 +54,6 @@ class Batches:
         self._sequences, self._size, self._rng = sequences, size, rng
         self._rows = np.repeat(np.arange(len(labels.repeats)), labels.repeats)
         self._target = torch.tensor(labels.target(graded), dtype=torch.float32)
-
-    def __len__(self) -> int:
-        return -(-len(self._rows) // self._size)
 
     def __iter__(self) -> Iterator[Batch]:
         for rows in self._epoch():

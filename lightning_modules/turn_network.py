@@ -11,6 +11,9 @@ from unheard.lightning_modules.data import Inputs, Sequences
 from unheard.lightning_modules.options import NetworkOptions
 from unheard.lightning_modules.training import Network
 
+# Of a longer chat, the opening and the ending are read: half of this each.
+MOST_TURNS = 1_000
+
 
 class TurnClassifier(Classifier):
     def __init__(self, options: NetworkOptions, words: int) -> None:
@@ -64,22 +67,18 @@ class TurnNetwork(Network):
         return TurnClassifier(self.options, 1 + len(self.state["vocabulary"]))
 
     def sequences(self, transcripts: Transcripts) -> Sequences:
-        first_messages, turn_offsets = _turns(transcripts)
+        first_messages, read, offsets = _turns(transcripts)
         word_offsets = np.append(transcripts.token_offsets[first_messages], len(transcripts.tokens))
         customer = transcripts.from_customer[first_messages]
         words = 2 * token_ids(transcripts.tokens, self.state["vocabulary"])
         words += np.repeat(customer, np.diff(word_offsets))
         kinds = 2 * self.time_tokens(transcripts)[first_messages] + customer
-        session_words, sizes, lengths = (
-            word_offsets[turn_offsets],
-            np.diff(word_offsets),
-            np.diff(turn_offsets),
-        )
+        sizes, lengths = np.diff(word_offsets), np.diff(offsets)
 
         def inputs(rows: Indices) -> Inputs:
-            turns = positions(turn_offsets, rows)
+            turns = read[positions(offsets, rows)]
             return {
-                "words": torch.from_numpy(words[positions(session_words, rows)]).long(),
+                "words": torch.from_numpy(words[positions(word_offsets, turns)]).long(),
                 "word_offsets": torch.from_numpy(offsets_of(sizes[turns])),
                 "kinds": torch.from_numpy(kinds[turns]),
                 "lengths": torch.from_numpy(lengths[rows]),
@@ -88,18 +87,22 @@ class TurnNetwork(Network):
         return Sequences(lengths, inputs)
 
     def key_messages(self, sessions: Transcripts) -> Indices:
-        first_messages, turn_offsets = _turns(sessions)
+        first_messages, read, offsets = _turns(sessions)
         turn = np.empty(len(sessions), np.int64)
         with self.scoring(sessions) as (module, batches):
             assert isinstance(module, TurnClassifier)
             for rows, inputs in batches:
                 turn[rows] = module.attend(**inputs)[1].argmax(dim=1).cpu().numpy()
         return np.asarray(
-            first_messages[turn_offsets[:-1] + turn] - sessions.session_offsets[:-1] + 1
+            first_messages[read[offsets[:-1] + turn]] - sessions.session_offsets[:-1] + 1
         )
 
 
-def _turns(transcripts: Transcripts) -> tuple[Indices, Indices]:
-    """Each turn's first message, and where each session's turns begin."""
+def _turns(transcripts: Transcripts) -> tuple[Indices, Indices, Indices]:
+    """Each turn's first message, the turns that are read, and where each session's begin there."""
     first_messages = np.flatnonzero(transcripts.column("opens_turn"))
-    return first_messages, np.searchsorted(first_messages, transcripts.session_offsets)
+    offsets = np.searchsorted(first_messages, transcripts.session_offsets)
+    turn, session = np.arange(len(first_messages)), transcripts.session_of_message[first_messages]
+    from_an_end = np.minimum(turn - offsets[session], offsets[session + 1] - 1 - turn)
+    read = np.flatnonzero(from_an_end < MOST_TURNS // 2)
+    return first_messages, read, np.searchsorted(read, offsets)

@@ -3,10 +3,12 @@
 from hashlib import blake2b
 from pathlib import Path
 
+import polars as pl
+
 from unheard.features.transcripts import Transcripts
 from unheard.files import replacing
 from unheard.models.training_set import TrainingSet
-from unheard.store.sessions import labelled, missing_ratings, session_table
+from unheard.store.sessions import labelled, missing_ratings, oddities, session_table
 from unheard.store.tables import transaction
 from unheard.store.transcripts import Partition, partitions
 from unheard.tasks.steps import log, map_tasks, step
@@ -17,7 +19,10 @@ def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet 
     """None while there are too few ratings. A shard whose sessions are unchanged is not redone."""
     settings = workspace.settings
     with transaction(workspace.store) as store:
-        sessions = labelled(session_table(store, settings), settings)
+        everyone = session_table(store, settings)
+        for note in oddities(everyone):
+            log.info(note)
+        sessions = labelled(everyone, settings)
         if missing := missing_ratings(sessions, settings.min_ratings):
             log.info(f"Too few ratings to train on: {missing}.")
             return None
@@ -43,11 +48,18 @@ def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet 
 
 @step
 def _tokenise(partition: Partition, file: Path, with_valence: bool) -> Path:
-    if not file.exists():
+    if not _is_whole(file):
         transcripts = Transcripts.from_messages(partition.messages(), with_valence=with_valence)
         with replacing(file) as draft:
             transcripts.messages.write_parquet(draft, compression="lz4")
     return file
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        return bool(pl.scan_parquet(file, glob=False).collect_schema())
+    except (OSError, pl.exceptions.PolarsError):
+        return False
 
 
 def _file(workspace: Workspace, partition: Partition, with_valence: bool) -> Path:

@@ -1,102 +1,55 @@
-"""Forgetting sessions: first in the tables, then in every other file of the workspace."""
+"""Erasure on request, and the retention setting."""
 
-import shutil
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from typing import Any
 
 import polars as pl
-from filelock import Timeout
+from prefect.logging.handlers import APILogWorker
 
-from unheard.files import write_text
-from unheard.report.page import without_review
-from unheard.sources.tables import read_table
-from unheard.spreadsheet import to_csv, unguarded
-from unheard.store import forgetting
-from unheard.store.schemas import STORED_FACTS, SUMMARIES, TOMBSTONES
-from unheard.store.tables import Store, transaction
+from unheard.errors import InputError
+from unheard.maintenance import erasure
+from unheard.store.retention import expire
+from unheard.store.tables import transaction
 from unheard.tasks.steps import log, step
-from unheard.workspace import publications
 from unheard.workspace.layout import Workspace
 
 
+class IncompleteErasureError(InputError):
+    def __init__(self, message: str, receipt: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.receipt = receipt or {}
+
+
 @step
-def forget_everywhere(workspace: Workspace, stones: pl.DataFrame) -> dict[str, int]:
+def forget_everywhere(workspace: Workspace, tombstones: pl.DataFrame) -> dict[str, Any]:
     """The receipt: rows removed from each table, and files rewritten. Waits for a training."""
     with workspace.training_lock(), transaction(workspace.store) as store:
-        return _forget(workspace, store, stones)
+        removed = erasure.forget(workspace, store, tombstones)
+        erasure.clear_features(workspace, store)
+        purge = erasure.purge_files(workspace, store, on_request=True)
+    receipt = removed | {
+        "files_rewritten": purge.files_rewritten,
+        "not_cleaned": [*purge.not_cleaned],
+    }
+    if purge.not_cleaned:
+        raise IncompleteErasureError(_unfinished(purge), receipt)
+    return receipt
 
 
 @step
 def enforce_privacy(workspace: Workspace) -> None:
-    """Applies the retention setting, and finishes any forgetting that was cut short."""
-    days = workspace.settings.privacy.retention_days
+    """Deletes what is too old, and finishes any erasure that an ingest or a crash has left."""
     with transaction(workspace.store) as store:
-        stones = TOMBSTONES.to_frame()
-        if days:
-            stones = forgetting.expired(store, datetime.now(UTC) - timedelta(days=days))
-        if stones.is_empty() and not store.manifest.purge_pending:
-            return
-        # Not waiting for this lock is what makes it safe to take it second.
-        with suppress(Timeout), workspace.training_lock().acquire(blocking=False):
-            receipt = _forget(workspace, store, stones)
-            log.info(f"Forgot {receipt['sessions']:,} sessions.")
-            return
-    log.info("A training is reading sessions that are due to be forgotten; the next run will.")
+        if (cutoff := workspace.settings.privacy.cutoff) and (expired := expire(store, cutoff)):
+            store.commit()
+            log.info(f"Deleted {expired:,} sessions that are older than privacy.retention_days.")
+        if store.manifest.features_stale and not erasure.clear_features(workspace, store):
+            log.info("A training is reading tokens that are due to go. It deletes them as it ends.")
+        if store.manifest.purge_pending:
+            APILogWorker.drain_all()  # this run's own lines are searched too
+            if (purge := erasure.purge_files(workspace, store)).not_cleaned:
+                log.warning(_unfinished(purge))
 
 
-def _forget(workspace: Workspace, store: Store, stones: pl.DataFrame) -> dict[str, int]:
-    receipt = forgetting.forget(store, stones)
-    store.commit()
-    receipt["files_rewritten"] = _purge_files(workspace, store)
-    store.manifest.purge_pending = False
-    return receipt
-
-
-def _purge_files(workspace: Workspace, store: Store) -> int:
-    shutil.rmtree(workspace.reports / ".draft", ignore_errors=True)
-    for folder in (workspace.reports, workspace.followup, workspace.set_aside):
-        for draft in folder.glob("**/.*.draft"):
-            draft.unlink()
-    for cache in workspace.features.iterdir():
-        cache.unlink()
-
-    stones = store.read("forgotten", TOMBSTONES)
-    tables = [store.read("sessions", SUMMARIES), store.read("facts", STORED_FACTS)]
-    remaining = pl.concat(table["session_id"] for table in tables).unique()
-    reports = {
-        file.parent.resolve() for file in workspace.reports.glob(f"*/{publications.SESSIONS}")
-    }
-    sheets = [*workspace.followup.glob("*.csv"), *workspace.set_aside.glob("*.csv")]
-    return sum(_purge_report(folder, remaining) for folder in reports) + sum(
-        _purge_sheet(file, stones) for file in sheets
-    )
-
-
-def _purge_report(folder: Path, remaining: pl.Series) -> int:
-    """The published figures stay on record. The rows and the review list that name people go."""
-    table, page = folder / publications.SESSIONS, folder / publications.PAGE
-    sessions = pl.read_parquet(table, glob=False)
-    stays = sessions["session_id"].is_in(remaining.implode())
-    if stays.all():
-        return 0
-    # The page goes first: after a crash, the table still shows that there is work to do.
-    gone = sessions["session_id"].filter(~stays)
-    write_text(page, without_review(page.read_text(encoding="utf-8"), gone))
-    publications.write_parquet(table, sessions.filter(stays))
-    return 2
-
-
-def _purge_sheet(file: Path, stones: pl.DataFrame) -> int:
-    """Users fill these in, so the rows that stay keep whatever was typed."""
-    rows = read_table(file).drop("_row").select(unguarded(pl.all()))
-    kinds = {"session": "session_id", "session_id": "session_id", "customer": "customer_id"}
-    named = [
-        forgetting.is_forgotten(stones, rows[c].alias(kind))
-        for c, kind in kinds.items()
-        if c in rows
-    ]
-    kept = rows.filter(*(~forgotten for forgotten in named)) if named else rows
-    if kept.height < rows.height:
-        write_text(file, to_csv(kept))
-    return int(kept.height < rows.height)
+def _unfinished(purge: erasure.Purge) -> str:
+    files = "".join(f"\n  {file}: {why}" for file, why in purge.not_cleaned.items())
+    return f"The erasure is complete but for these files. Clean or delete each yourself:{files}"

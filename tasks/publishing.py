@@ -1,5 +1,7 @@
 """Publishing a report: to the workspace, to MLflow and to Prefect."""
 
+from collections.abc import Sequence
+
 import polars as pl
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
@@ -10,10 +12,17 @@ from unheard.report.content import Report
 from unheard.report.page import render
 from unheard.report.summary import markdown
 from unheard.store.tables import Store
-from unheard.tasks.steps import step
+from unheard.tasks.steps import log, step
 from unheard.tracking.tracker import Tracker
 from unheard.workspace.layout import Workspace
-from unheard.workspace.publications import SUMMARY, Publication, new_run_id, publish
+from unheard.workspace.publications import (
+    SUMMARY,
+    Publication,
+    new_run_id,
+    prune,
+    publish,
+    surplus_sessions,
+)
 from unheard.workspace.settings import Settings
 
 _GROUPS = ("raters", "non_raters", "overall", "gap")
@@ -26,19 +35,25 @@ def make_report(
     sessions: pl.DataFrame,
     champion: Version | None,
     previous: Publication | None,
+    left_out: Sequence[str],
 ) -> Report:
-    return build_report(store, settings, sessions, champion, previous, new_run_id())
+    return build_report(store, settings, sessions, champion, previous, new_run_id(), left_out)
 
 
 @step
 def publish_report(workspace: Workspace, store: Store, report: Report) -> Publication:
-    return publish(
+    publication = publish(
         workspace.reports,
         outputs.summary(report) | {"table_versions": store.data_versions},
         render(report),
         outputs.session_rows(report),
         outputs.figure_tables(report),
     )
+    keep = workspace.settings.report.keep_sessions
+    prune(workspace.reports, keep)
+    if kept := surplus_sessions(workspace.reports, keep):
+        log.info(f"{len(kept):,} older reports keep their sessions. `unheard prune` deletes those.")
+    return publication
 
 
 @step
@@ -53,7 +68,9 @@ def record_night(tracker: Tracker, report: Report, publication: Publication) -> 
     described = {name: summary[name] for name in ("verdict", "basis", "data_through")}
     with tracker.run(f"nightly {report.run_id}", {"kind": "nightly"}) as run:
         tracker.log(run, metrics, described | {"model_version": summary["model"]["version"]})
-        tracker.client.log_artifact(run, publication.folder / SUMMARY)
+        # A file may be named after a chat.
+        nameless = summary | {"notes": list(report.notes), "left_out": len(report.left_out)}
+        tracker.client.log_dict(run, nameless, SUMMARY)
 
     create_markdown_artifact(markdown(report), key="report", description="The night's findings")
     rows = [

@@ -1,4 +1,4 @@
-"""The one error that a user is meant to see."""
+"""The errors that a user is meant to see."""
 
 
 class InputError(ValueError):
@@ -10,3 +10,14 @@ class InputError(ValueError):
 
 class EmptyFileError(InputError):
     """A file without rows, which is no mistake when a quiet night's export lands in a folder."""
+
+
+class DamagedFileError(InputError):
+    """A file of the workspace's own that is cut short, corrupt or gone."""
+
+
+def damaged(file: object, what_repair_does: str) -> DamagedFileError:
+    return DamagedFileError(
+        f"{file} is damaged or missing. Put the workspace back from a backup, or run "
+        f"`unheard repair`, which {what_repair_does}."
+    )

@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one or the new one, never a part."""
+"""Writing files so that a crash or a power cut leaves the old one or the new one, never a part."""
 
 import os
 from collections.abc import Iterator
@@ -14,13 +14,23 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         if not draft.is_symlink():
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
+            sync(draft)
         draft.replace(path)
+        sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(text.encode(errors="replace"))  # a file's name need not be valid text
+
+
+def sync(*paths: Path) -> None:
+    """Waits until these files' contents, and these folders' lists of files, are on disk."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

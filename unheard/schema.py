@@ -53,6 +53,9 @@ IN_SCOPE = ~pl.col("status").is_in([Status.INCOMPLETE, Status.TOO_SHORT])
 # A session without a customer id counts as a customer of its own.
 CUSTOMER = pl.coalesce("c" + pl.col("customer_id").cast(pl.String), "s" + pl.col("session_id"))
 
+# The session table blanks a placeholder id. This is the id as the export gave it.
+GIVEN_CUSTOMER_ID = pl.coalesce(pl.col("^(customer_id|_placeholder_id)$")).alias("customer_id")
+
 # How a chat went, apart from its wording. The last three are null without times.
 CIRCUMSTANCES = pl.Schema(
     {

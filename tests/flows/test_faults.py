@@ -1,41 +1,14 @@
 """Real processes that are killed, collide, or run out of room."""
 
-import signal
 import subprocess
-import sys
 
 import pytest
 
+from support import kill_at, sabotage
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
 from unheard.tracking.tracker import Tracker
 
-# Runs a command, and does something nasty just before the nth call of one function.
-SABOTEUR = """
-import itertools, os, pkgutil, resource, signal, sys
-from unheard import cli
-from unheard.servers import connect
-
-(target, nth, deed), sys.argv[1:] = sys.argv[1:4], sys.argv[4:]
-really_connect, calls = connect.connect, itertools.count(1)
-
-def connect_then_tamper(workspace):
-    really_connect(workspace)
-    owner, name = target.rsplit(".", 1)
-    owner = pkgutil.resolve_name(owner)
-    original = getattr(owner, name)
-
-    def tampered(*args, **kwargs):
-        if next(calls) == int(nth):
-            exec(deed)
-        return original(*args, **kwargs)
-
-    setattr(owner, name, tampered)
-
-connect.connect = connect_then_tamper
-cli.main()
-"""
-KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 FILL_THE_DISK = "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
 
 INGEST_STAGES = [
@@ -55,23 +28,6 @@ NIGHTLY_STAGES = [
     ("unheard.workspace.publications.write_parquet", 2),  # half the report is written
     ("unheard.tracking.tracker:Tracker.log", 1),  # the report is out
 ]
-
-
-def sabotage(desk, stage, deed, *arguments):
-    command = [
-        sys.executable,
-        "-c",
-        SABOTEUR,
-        *map(str, stage),
-        deed,
-        *desk.command(*arguments)[1:],
-    ]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300)
-
-
-def kill_at(desk, stage, *arguments):
-    killed = sabotage(desk, stage, KILL, *arguments)
-    assert killed.returncode == -signal.SIGKILL, (stage, killed.stderr)
 
 
 def whole(folder):

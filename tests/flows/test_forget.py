@@ -1,12 +1,13 @@
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import httpx
-import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
+from support import files_holding
 from unheard.flows.followup import followup
 from unheard.flows.forget import forget
 from unheard.flows.ingest import ingest
@@ -17,22 +18,6 @@ from unheard.tracking.champion import appoint
 from unheard.tracking.registry import Registry
 
 SECRET = "zebracorn"
-
-
-def files_holding(root, *needles):
-    """Every file of a workspace is searched, as bytes and as what it decodes to."""
-    found = []
-    for file in (path for path in root.rglob("*") if path.is_file()):
-        content = file.read_bytes()
-        if content.startswith(b"PAR1"):
-            content += pl.read_parquet(content).write_ndjson().encode()
-        elif file.suffix == ".npz":
-            content += str(
-                [array.tolist() for array in np.load(file).values() if array.dtype.kind in "US"]
-            ).encode()
-        if any(needle.encode() in content for needle in needles):
-            found.append(file.relative_to(root))
-    return found
 
 
 def test_forgetting_leaves_no_text_or_id_in_any_file(trained, exports, tmp_path):
@@ -88,13 +73,103 @@ def test_an_id_typed_into_prefect_does_not_stay_in_the_runs_parameters(trained, 
     assert re.fullmatch("hashed:[0-9a-f]+", parameters["sessions"][0])
 
 
-def test_retention_forgets_old_sessions_each_night(trained):
-    days = (datetime.now(UTC) - datetime(2026, 1, 20, tzinfo=UTC)).days
-    oldest = trained.sessions.sort("started_at")["session_id"][0]
-    trained.configure(privacy={"retention_days": days})
+def test_a_file_named_after_its_chat_leaves_no_trace_of_the_id(empty, tmp_path):
+    """Through the command, so that the workspace's own Prefect has the runs."""
+    (drop := tmp_path / "drop").mkdir()
+    empty.configure(ingest={"drop_folder": str(drop)})
+    gone, kept = "2503.77.zebracorn", "2503.77.unicorn"
+    for session in (gone, kept):
+        rows = f"session_id,speaker,text\n{session},customer,hi\n{session},system,joined\n"
+        (drop / f"chat_{session}.csv").write_text(rows)
+    (drop / f"{gone}.json").write_text('{"cut": "sho')
+    empty.cli("ingest", drop / f"chat_{gone}.csv")
+    empty.cli("nightly", status=2)
+    holders = {path.parts[0] for path in files_holding(empty.root, gone)}
+    assert holders == {"store", "prefect", "reports", "set_aside"}
+
+    empty.cli("forget", "--session", gone)
+    assert files_holding(empty.root, gone) == []
+    assert "prefect" in {path.parts[0] for path in files_holding(empty.root, kept)}
+    empty.cli("ingest", drop / f"chat_{gone}.csv")
+    assert "[forgotten].json" in empty.cli("nightly", status=2).stderr
+    assert files_holding(empty.root, gone) == []
+
+
+def test_faulty_and_missing_files_do_not_stop_an_erasure(trained):
+    sheet, folder = Path(followup(20)["file"]), trained.workspace.followup
+    header, first, second, third, *rest = sheet.read_text().splitlines()
+    gone = [row.split(",")[1] for row in (first, second)]
+    kept = [header, f"{third},asked twice, like {gone[0]}", *rest]
+    sheet.write_text("\r\n".join([header, f"{first},call, later", f",{second}", *kept[1:], ""]))
+    (folder / "empty.csv").touch()
+    (folder / "old").mkdir()
+    (folder / "old/copy.txt").write_text(sheet.read_text().replace(",", ";"), encoding="utf-16")
+    (trained.latest / "report.html").unlink()
+
+    assert forget(gone)["not_cleaned"] == []
+    assert files_holding(trained.root, *gone) == []
+    assert sheet.read_text().splitlines() == [row.replace(gone[0], "[forgotten]") for row in kept]
+    assert len((folder / "old/copy.txt").read_text().splitlines()) == len(kept)
     nightly()
-    start = datetime.now(UTC) - timedelta(days)
-    assert (trained.sessions["started_at"].min() - start).total_seconds() == pytest.approx(
-        0, abs=86_400
+
+
+@pytest.mark.usefixtures("shared_prefect")
+def test_a_file_that_cannot_be_cleaned_is_named_and_the_nights_go_on(trained):
+    gone, other = (row["session"] for row in followup(2)["invitations"])
+    for name, session in [("holds.xlsx", gone), ("harmless.xlsx", other)]:
+        with xlsxwriter.Workbook(trained.workspace.followup / name) as book:
+            book.add_worksheet().write_column(0, 0, ["session", session])
+    workbook = trained.workspace.followup / "holds.xlsx"
+
+    for sessions in (1, 0):
+        receipt = json.loads(trained.cli("forget", "--session", gone, "--json", status=2).stdout)
+        assert (receipt["sessions"], receipt["not_cleaned"]) == (sessions, [str(workbook)])
+        assert files_holding(trained.root, gone) == []
+        nightly()
+    workbook.unlink()
+    assert forget([gone])["not_cleaned"] == []
+
+
+def test_a_short_id_takes_only_its_own_row_out_of_a_sheet(empty, tmp_path):
+    rows = "".join(f"{session},customer,hi\n" for session in ("5", "6", "007"))
+    (chats := tmp_path / "chats.csv").write_text(f"session_id,speaker,text\n{rows}")
+    ingest([chats])
+    (sheet := empty.workspace.followup / "mine.csv").write_text("session,rating\n5,1\n6,5\n7,2\n")
+    forget(["5", "007"])
+    assert sheet.read_text() == "session,rating\n6,5\n"
+
+
+def test_an_address_as_customer_id_is_never_published_and_still_matches(empty, exports, tmp_path):
+    ratings = pl.read_csv(exports.ratings_path).with_columns(
+        pl.col("customer_id").str.to_lowercase() + "@mail.example",
+        topic=pl.col("topic") + " 4111,1111,1111,1111",
     )
-    assert files_holding(trained.root, oldest) == []
+    ratings.write_csv(file := tmp_path / "ratings.csv")
+    run([exports.messages_path], [file])
+    barred, gone, by_pseudonym = (
+        row["customer"] for row in followup(3, dry_run=True)["invitations"]
+    )
+    (barred_file := tmp_path / "barred.txt").write_text(barred.upper())
+    empty.configure(followup={"do_not_contact": str(barred_file), "max_age_days": None})
+    invited = {row["customer"] for row in followup(5000)["invitations"]}
+    assert (barred in invited, gone in invited) == (False, True)
+    assert {path.parts[0] for path in files_holding(empty.root, "@mail.example")} == {
+        "store",
+        "followup",
+    }
+    assert files_holding(empty.root, "4111,1111") == []
+    assert empty.sessions["customer_id"].n_unique() == ratings["customer_id"].n_unique()
+
+    session = ratings.filter(customer_id=by_pseudonym)["session_id"][0]
+    forget(customers=[gone, empty.sessions.filter(session_id=session)["customer_id"].item()])
+    ingest([exports.messages_path], [file])
+    assert files_holding(empty.root, gone, by_pseudonym) == []
+
+
+def test_a_redaction_takes_the_chats_tokens_out_of_the_feature_cache(trained, exports, tmp_path):
+    rated = trained.sessions.filter(status="rated")["session_id"][0]
+    message = pl.read_csv(exports.messages_path).filter(session_id=rated).head(1)
+    message.with_columns(text=pl.lit("[redacted]")).write_csv(file := tmp_path / "redacted.csv")
+    assert list(trained.workspace.features.iterdir())
+    assert ingest([file])["messages_new"] == 0
+    assert list(trained.workspace.features.iterdir()) == []

@@ -13,8 +13,10 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 from prefect import get_client
+from websockets import InvalidStatus
+from websockets.sync.client import connect
 
-from support import Desk, eventually, free_port
+from support import Desk, eventually, files_holding, free_port
 from unheard.flows.deployments import FLOWS, collapse_missed_runs
 from unheard.simulation import simulate
 
@@ -164,6 +166,51 @@ def test_a_page_under_another_name_is_turned_away(served):
         httpx.get(f"{served.prefect}/api/health", headers={"host": "example.com"}).status_code
         == 400
     )
+
+
+@pytest.mark.parametrize("origin", ["http://other.example", "null", "http://127.0.0.1:1"])
+def test_every_route_and_socket_refuses_another_site(served, origin):
+    mlflow, headers = served.mlflow.split("/#")[0], {"origin": origin}
+    [forget] = ask(served, "deployments", flows={"name": {"any_": ["forget"]}})
+    for url in (
+        f"{served.prefect}/api/deployments/{forget['id']}/create_flow_run",
+        f"{served.prefect}/api/health",
+        served.prefect,
+        f"{mlflow}/ajax-api/2.0/mlflow/runs/search",
+        f"{mlflow}/health",
+    ):
+        for method in ("GET", "POST", "OPTIONS"):
+            assert httpx.request(method, url, content="{}", headers=headers).status_code == 403
+    for path in ("events/in", "events/out", "logs/out"):
+        socket = f"{served.prefect.replace('http', 'ws')}/api/{path}"
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(socket, origin=origin, subprotocols=["prefect"], proxy=None)
+        connect(socket, origin=served.prefect, subprotocols=["prefect"], proxy=None).close()
+
+
+def test_a_page_of_another_origin_cannot_start_a_run_but_can_link_here(served, page):
+    [forget] = ask(served, "deployments", flows={"name": {"any_": ["forget"]}})
+    url = f"{served.prefect}/api/deployments/{forget['id']}/create_flow_run"
+    page.goto(served.mlflow.split("#")[0] + "health")
+    with page.expect_response(url) as answer:
+        page.evaluate(
+            "url => fetch(url, {method: 'POST', mode: 'no-cors', body: new Blob(['{}'])})", url
+        )
+    assert answer.value.status == 403
+    assert ask(served, "flow_runs", flows={"name": {"any_": ["forget"]}}) == []
+    with page.expect_navigation() as arrival:
+        page.evaluate("url => location.href = url", served.prefect)
+    assert arrival.value.ok
+
+
+def test_an_id_typed_into_the_forget_form_stays_nowhere(served):
+    session = served.sessions["session_id"][0]
+    [forget] = ask(served, "deployments", flows={"name": {"any_": ["forget"]}})
+    url = f"{served.prefect}/api/deployments/{forget['id']}/create_flow_run"
+    httpx.post(url, json={"parameters": {"sessions": [session]}}, timeout=60).raise_for_status()
+    flows, completed = {"name": {"any_": ["forget"]}}, {"state": {"type": {"any_": ["COMPLETED"]}}}
+    eventually(lambda: ask(served, "flow_runs", flows=flows, flow_runs=completed))
+    assert files_holding(served.root, session) == []
 
 
 def test_a_password_guards_both_servers_and_a_kill_leaves_no_process(empty):

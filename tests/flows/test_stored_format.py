@@ -1,12 +1,18 @@
-"""A synthetic workspace in format 1, with a model of each family. Every release must open it."""
+"""Synthetic workspaces in format 1, as release 0.1.0 wrote them. Every release must open them.
+
+One has a model of each family. The other holds invented personal details that format 2 masks.
+"""
 
 import json
 import tarfile
 from pathlib import Path
 
+import mlflow
+import pandas as pd
 import polars as pl
 import pytest
 
+from support import files_holding, kill_at
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.simulation import simulate
@@ -14,11 +20,20 @@ from unheard.tracking.champion import appoint
 from unheard.tracking.registry import Registry
 
 
+def unpacked(name, folder):
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "workspace"
+
+
 @pytest.fixture
 def old(tmp_path, open_desk):
-    with tarfile.open(Path(__file__).with_name("workspace-format-1.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return open_desk(tmp_path / "workspace")
+    return open_desk(unpacked("workspace-format-1", tmp_path))
+
+
+@pytest.fixture
+def personal(tmp_path, open_desk):
+    return open_desk(unpacked("workspace-format-1-personal", tmp_path))
 
 
 def test_every_stored_model_gives_the_scores_that_it_gave_then(old):
@@ -44,3 +59,50 @@ def test_its_data_is_whole_and_takes_more(old, tmp_path):
         simulate(tmp_path / "new", sessions=1, first_id=900),
     )
     assert ingest([made.messages_path for made in forgotten_and_new])["sessions_new"] == 1
+
+
+def test_its_registered_models_load_beside_this_release(old):
+    nightly()
+    chat = pd.DataFrame(
+        {"session_id": "1", "speaker": ["customer", "agent"], "text": ["Hi", "Yes"]}
+    )
+    for version in Registry(old.workspace).versions():
+        assert 0 < mlflow.pyfunc.load_model(version.source).predict(chat)["p_dissatisfied"][0] < 1
+
+
+def test_its_reports_keep_their_sessions_until_the_user_prunes_them(old):
+    old.configure(report={"keep_sessions": 1})
+    nightly()
+    nightly()
+    assert len(list(old.workspace.reports.glob("2*/sessions.parquet"))) == 5 + 1
+    assert json.loads(old.cli("prune", "--json").stdout)["files"] == 5
+    [left] = old.workspace.reports.glob("2*/sessions.parquet")
+    assert left.parent == old.latest.resolve()
+    assert len(list(old.workspace.reports.glob("2*/summary.json"))) == 5 + 2
+
+
+@pytest.mark.usefixtures("shared_prefect")
+def test_stored_details_are_masked_even_after_a_kill_and_old_exports_add_nothing(
+    personal, tmp_path
+):
+    figures, details = (
+        personal.figures,
+        ["4111,", "5500 0000", "447700900123", "zebracorn"],
+    )
+    assert all(files_holding(personal.root, detail) for detail in details)
+    for stage in [
+        ("unheard.workspace.publications.write_parquet", 2),  # amid the reports
+        ("unheard.store.tables:Store.write", 2),  # amid the tables
+        ("unheard.workspace.layout:Workspace.mark", 1),
+    ]:
+        kill_at(personal, stage, "nightly")
+    nightly()
+    assert personal.figures == figures
+    assert files_holding(personal.root, *details) == []
+    assert {path.parts[0] for path in files_holding(personal.root, "@mail.example")} == {"store"}
+    assert set(personal.sessions["team"]) == {"8100000000012"}
+
+    assert ingest()["files"] == 0
+    tally = ingest([tmp_path / "drop/chats.csv"], [tmp_path / "drop/ratings.csv"])
+    assert (tally["messages_new"], tally["ratings_changed"]) == (0, 0)
+    assert files_holding(personal.root, "Ilka") == []

@@ -1,4 +1,6 @@
+import os
 import shutil
+import subprocess
 
 import mlflow
 import numpy as np
@@ -145,3 +147,17 @@ def test_a_faulty_search_file_is_refused_with_its_cause(empty, grid, cause):
     empty.search({"grids": [grid]})
     with pytest.raises(InputError, match=cause):
         load_search(str(empty.root / "quick.yaml"))
+
+
+@pytest.mark.usefixtures("shared_prefect")
+def test_one_endless_session_trains_in_little_memory(trained, tmp_path):
+    rows = "".join(f"long,{who},are you there\n" for who in ["customer", "agent"] * 45_000)
+    (chats := tmp_path / "chats.csv").write_text(f"session_id,speaker,text\n{rows}")
+    (ratings := tmp_path / "ratings.csv").write_text("session_id,rating\nlong,1\n")
+    ingest([chats], [ratings])
+    trained.search({"grids": [{"model": "turn_network", "cell": "gru", "max_epochs": 1}]})
+    _, status, usage = os.wait4(subprocess.Popen(trained.command("train")).pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 2.5e6  # kilobytes
+    nightly()
+    assert trained.sessions.filter(session_id="long")["p_dissatisfied"].count() == 1

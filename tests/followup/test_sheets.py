@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+import xlsxwriter
 
 from unheard import InputError
 from unheard.followup.answers import record_answers
@@ -119,3 +120,12 @@ def test_a_do_not_contact_list_may_be_a_workbook_or_empty_but_not_missing(saved,
     assert not read_do_not_contact(saved(""))
     with pytest.raises(InputError, match="cannot be read"):
         read_do_not_contact(tmp_path / "gone.csv")
+
+
+def test_no_cell_of_a_do_not_contact_workbook_is_lost(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "barred.xlsx") as book:
+        first, second = book.add_worksheet(), book.add_worksheet()
+        first.write_column(0, 0, ["C1", "C2", 30007, "Total: 3"])
+        first.write_column(1, 1, ["asked by phone", "complained"])
+        second.write_column(0, 0, ["C4 (twice)", "Jo Lund <jo@example.com>"])
+    assert {"C1", "C2", "30007", "C4", "jo@example.com"} <= read_do_not_contact(path)

@@ -1,105 +1,19 @@
-import csv
-import io
-from datetime import UTC, datetime, timedelta
-from itertools import count
+import os
+from datetime import UTC, datetime
+from pathlib import Path
 
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from feeding import CHAT_HEADER, START, Desk, at, chat, untimed
 from unheard.errors import InputError
-from unheard.identity import digests
 from unheard.ingestion import staging
-from unheard.ingestion.arrivals import dropped_exports, find_exports
-from unheard.ingestion.exports import Reading
-from unheard.ingestion.ingest import ingest
+from unheard.ingestion.arrivals import Ledger, dropped_exports
 from unheard.schema import Status
-from unheard.store.forgetting import forget, tombstones
-from unheard.store.sessions import session_table
+from unheard.store.manifest import Manifest
 from unheard.store.tables import transaction
-from unheard.store.transcripts import messages_of
-from unheard.workspace.layout import Workspace
-
-START = datetime(2026, 3, 1, tzinfo=UTC)
-CHAT_HEADER = ["session_id", "timestamp", "speaker", "text"]
-
-
-def at(seconds):
-    return (START + timedelta(seconds=seconds)).isoformat()
-
-
-def chat(session, start=0, length=4):
-    return [
-        (session, at(start + n), ["customer", "agent"][n % 2], f"line {n}") for n in range(length)
-    ]
-
-
-def untimed(session, *texts):
-    return [(session, "", "customer", text) for text in texts]
-
-
-class Desk:
-    """A workspace, fed through real files."""
-
-    def __init__(self, folder, config=""):
-        self.folder, self._numbers = folder, count()
-        (folder / "settings.yaml").write_text(config)
-        self.workspace = Workspace.at(folder / "workspace", folder / "settings.yaml").create()
-
-    def file(self, header, rows):
-        text = io.StringIO()
-        csv.writer(text).writerows([header, *rows])
-        path = self.folder / f"{next(self._numbers)}.csv"
-        path.write_text(text.getvalue())
-        return path
-
-    def ingest(self, *chats, ratings=(), header=CHAT_HEADER, source=None):
-        files = [self.file(header, rows) for rows in chats]
-        rated = [self.file(ratings[0], ratings[1:])] if ratings else []
-        self.reading = Reading(find_exports(files, rated, source, self.workspace))
-        with transaction(self.workspace.store) as store:
-            tally = ingest(store, self.reading)
-            self.reading.refuse_if_faulty(self.workspace.settings.ingest.max_set_aside)
-        return tally
-
-    def rate(self, *rows, columns=("rating",)):
-        return self.ingest(ratings=[("session_id", *columns), *rows])
-
-    def forget(self, kind, name):
-        with transaction(self.workspace.store) as store:
-            return forget(store, tombstones(kind, digests(pl.Series([name]))))
-
-    @property
-    def sessions(self):
-        with transaction(self.workspace.store) as store:
-            return session_table(store, self.workspace.settings)
-
-    @property
-    def messages(self):
-        sessions = self.sessions.drop_nulls("shard")
-        with transaction(self.workspace.store) as store:
-            return messages_of(store.shard_files(), sessions)
-
-    @property
-    def versions(self):
-        with transaction(self.workspace.store) as store:
-            return store.data_versions
-
-    def __getitem__(self, column):
-        return self.sessions[column].to_list()
-
-
-@pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _small_shards():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(staging, "SHARD_SESSIONS", 2)
-        yield
 
 
 def test_a_rerun_changes_nothing_and_two_real_oks_stay_two(desk):
@@ -231,27 +145,12 @@ def test_named_sources_keep_their_ids_apart(tmp_path):
     assert rows == [("new:1", "new", 5), ("old:1", "old", None)]
 
 
-@pytest.mark.parametrize(
-    ("text", "stored"),
-    [
-        ("mail a.b+c@example.co.uk!", "mail [email]!"),
-        ("call +1 (555) 010-9999 or 555.010.9999", "call [phone] or [phone]"),
-        ("電話は090-1234-5678です", "電話は[phone]です"),
-        ("card 4111 1111 1111 1111, 4111-1111-1111-1111", "card [card], [card]"),
-        ("2 items for 19.99 at 10:30", "2 items for 19.99 at 10:30"),
-    ],
-)
-def test_contact_details_are_masked_before_they_are_stored(desk, text, stored):
-    desk.ingest([("a", at(0), "customer", text)])
-    assert desk.messages["text"].to_list() == [stored]
-
-
 def test_only_a_drop_folders_new_files_are_read(desk, tmp_path):
     (drop := tmp_path / "drop").mkdir()
-    ledger = {}
+    ledger = Ledger(Manifest())
 
     def new():
-        return [e.path.name for e in dropped_exports(drop, desk.workspace.settings, ledger)]
+        return [e.path.name for e in dropped_exports(drop, desk.workspace.settings, ledger)[0]]
 
     assert new() == []
     desk.file(CHAT_HEADER, chat("a")).rename(drop / "monday.csv")
@@ -286,3 +185,65 @@ def test_a_writer_that_stops_before_the_manifest_leaves_no_trace(desk):
         half_a_transaction()
     assert desk.messages.equals(before)
     assert "labels" not in desk.versions
+
+
+FAR_FUTURE = "2099-03-01T10:00:00Z"
+
+
+@pytest.mark.parametrize("chats", [3, 40])
+def test_a_chat_in_the_far_future_has_no_time(desk, chats):
+    typo = [("half", at(0), "customer", "hi"), ("half", FAR_FUTURE, "agent", "hello")]
+    desk.ingest([row for n in range(chats) for row in chat(f"s{n}", 60 * n)] + typo)
+    desk.ingest([("whole", FAR_FUTURE, "customer", "hi")])
+    sessions = desk.sessions
+    assert sessions["started_at"].max().year == sessions["ended_at"].max().year == 2026
+    assert sessions.filter("_misdated")["session_id"].to_list() == ["half", "whole"]
+
+
+def test_chats_that_run_on_into_the_future_keep_their_times(desk):
+    today = int((datetime.now(UTC) - START).total_seconds())
+    desk.ingest([row for day in range(-3, 30) for row in chat(f"s{day}", today + day * 86_400)])
+    assert not desk.sessions["started_at"].has_nulls()
+
+
+@pytest.mark.parametrize("withdrawn_at", [at(100), ""])
+def test_a_rating_dated_in_the_far_future_does_not_outlast_a_withdrawal(desk, withdrawn_at):
+    columns = ("rating", "rated_at", "team")
+    desk.rate(("a", 5, FAR_FUTURE, "old"), columns=columns)
+    assert desk["rating"] == [5]
+    desk.rate(("a", "withdrawn", withdrawn_at, "new"), columns=columns)
+    desk.rate(("a", 5, FAR_FUTURE, "old"), columns=columns)
+    assert (desk["rating"], desk["team"]) == ([None], ["new"])
+
+
+def test_new_files_are_on_disk_before_the_manifest_names_them_or_old_ones_go(desk, monkeypatch):
+    desk.ingest(chat("a"), ratings=[("session_id", "rating"), ("a", 1)])
+    store, steps = desk.workspace.store, []
+    before = set(store.rglob("*"))
+    really_sync, really_replace, really_unlink = os.fsync, os.replace, os.unlink
+    monkeypatch.setattr(
+        os, "fsync", lambda fd: (really_sync(fd), steps.append(os.fstat(fd).st_ino))
+    )
+    monkeypatch.setattr(
+        os, "replace", lambda a, b: (really_replace(a, b), steps.append(Path(b).name))
+    )
+    monkeypatch.setattr(
+        os, "unlink", lambda p, **kw: (really_unlink(p, **kw), steps.append(Path(p).name))
+    )
+    desk.ingest(chat("a", length=6), ratings=[("session_id", "rating"), ("a", 5)])
+
+    new, gone = set(store.rglob("*")) - before, before - set(store.rglob("*"))
+    assert len(gone) == 3
+    committed = max(at for at, step in enumerate(steps) if step == "manifest.json")
+    first_deletion = min(steps.index(file.name) for file in gone)
+    assert {path.stat().st_ino for file in new for path in (file, file.parent)} <= set(
+        steps[:committed]
+    )
+    assert store.stat().st_ino in steps[committed:first_deletion]
+
+
+def test_a_commit_that_a_power_cut_left_in_part_is_undone(desk):
+    desk.ingest(chat("a"))
+    (desk.workspace.store / "sessions/_delta_log" / f"{1:020}.json").write_text('{"add": {"pa')
+    desk.ingest(chat("b"))
+    assert desk["session_id"] == ["a", "b"]

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from unheard.features.transcripts import Transcripts
 from unheard.identity import digests
+from unheard.lightning_modules.data import Sequences
 from unheard.models.base import FitData, Labels, Recipe
 from unheard.models.committee import Committee, Part, Provenance
 from unheard.models.crossfit import FOLDS, fit_member, folds_of, out_of_fold, oversampled
@@ -164,3 +165,10 @@ def test_oversampling_levels_the_classes(data):
 def test_a_customers_sessions_share_a_fold():
     sessions = pl.DataFrame({"session_id": list("abcdef"), "customer_id": ["x"] * 6})
     assert len(set(folds_of(sessions))) == 1
+
+
+def test_a_long_session_does_not_pad_a_whole_batch():
+    lengths = np.r_[np.full(100, 20), 900, 1000, 40_000]
+    batches = Sequences(lengths, dict).by_length(np.arange(len(lengths)), 64)
+    assert [len(batch) for batch in batches] == [64, 36, 2, 1]
+    assert sorted(np.concatenate(batches)) == list(range(len(lengths)))

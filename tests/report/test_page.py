@@ -9,7 +9,7 @@ import pytest
 from unheard.estimation import restatements
 from unheard.report.content import Report
 from unheard.report.opening import headline
-from unheard.report.page import render, without_review
+from unheard.report.page import render, reviewed_sessions, without_review
 from unheard.report.summary import markdown
 from unheard.schema import SESSIONS
 
@@ -159,9 +159,9 @@ def test_no_customer_or_agent_is_named(report):
 def test_without_its_review_list_a_page_names_no_session(report):
     page = render(report)
     assert all(session in page for session in report.review["session_id"])
-    assert without_review(page, ["not listed"]) == page
-    cleared = without_review(page, report.review["session_id"].tail(1))
+    assert reviewed_sessions(page) == report.review["session_id"].to_list()
+    cleared = without_review(page)
     assert not re.search(r"S\d{8}", cleared)
-    assert "was forgotten" in words(cleared, "review")
+    assert "was removed" in words(cleared, "review")
     assert words(cleared, "followup") == words(page, "followup")
-    assert without_review(cleared, report.review["session_id"]) == cleared
+    assert (reviewed_sessions(cleared), without_review(cleared)) == ([], cleared)

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 
 import polars as pl
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from unheard import InputError
 from unheard.sources import files, limits
+from unheard.sources.documents import read_documents
 from unheard.sources.files import list_files
 from unheard.sources.reading import read_chats
 from unheard.workspace.source_settings import SourceSettings
@@ -153,3 +155,23 @@ def test_folders_are_listed_in_order_without_clutter(tmp_path):
     for name in ("b.csv", "a.csv", ".hidden", "~$a.xlsx", "Thumbs.db"):
         (tmp_path / name).touch()
     assert [file.name for file in list_files([tmp_path])] == ["a.csv", "b.csv"]
+
+
+@pytest.mark.parametrize("block", [7, 64, 1000])
+@pytest.mark.parametrize("excess", [0, 1])
+def test_a_json_document_is_read_up_to_the_limit_and_no_byte_further(
+    tmp_path, monkeypatch, block, excess
+):
+    rows = [
+        {"session_id": "1", "speaker": "agent", "text": 'é}] \\"{\\\\' * n} for n in range(1, 9)
+    ]
+    document = json.dumps({"rows": rows}, ensure_ascii=False).encode()
+    monkeypatch.setattr(files, "BLOCK_BYTES", min(block, len(document) - 9))
+    monkeypatch.setattr(limits, "JSON_DOCUMENT_BYTES", len(document) - excess)
+    (path := tmp_path / "chats.json").write_bytes(document + b"\n" + document)
+    documents = read_documents(files.text_blocks(path, None, []), path)
+    if excess:
+        with pytest.raises(InputError, match="beyond the limit"):
+            next(documents)
+    else:
+        assert list(documents) == [{"rows": rows}] * 2

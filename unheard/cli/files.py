@@ -64,6 +64,7 @@ def estimate(
 ) -> None:
     """Estimate the bias from another model's scores, which must be out of sample."""
     from unheard.estimation import estimate_bias
+    from unheard.identity import is_placeholder, placeholder_note
     from unheard.sources.scores import read_scores
     from unheard.workspace.layout import Workspace
 
@@ -71,6 +72,8 @@ def estimate(
     table, circumstances = read_scores(
         scores, circumstance or [], settings.source, settings.dissatisfied_up_to
     )
+    if "customer_id" in table and (shared := is_placeholder(table["customer_id"]).sum()):
+        print(placeholder_note(int(shared)), file=sys.stderr)
     summary = estimate_bias(table, circumstances, min_ratings=settings.min_ratings).to_dict()
     if as_json:
         display.show_json(summary)

@@ -178,16 +178,26 @@ def forget(
     with preparing(workspace, config):
         from unheard.flows import forget as flows
         from unheard.identity import concealed
+        from unheard.tasks.privacy import IncompleteErasureError
     # Prefect records a run's parameters, so it is given only hashes.
-    receipt = flows.forget(
-        tuple(map(concealed, session or ())), tuple(map(concealed, customer or ()))
-    )
+    hashes = [tuple(map(concealed, ids or ())) for ids in (session, customer)]
+    try:
+        _show_receipt(flows.forget(*hashes), as_json)
+    except IncompleteErasureError as error:
+        _show_receipt(error.receipt, as_json)
+        raise
+
+
+def _show_receipt(receipt: dict[str, Any], as_json: bool) -> None:
     if as_json:
         display.show_json(receipt)
         return
-    rows = [(name.replace("_", " "), f"{count:,}") for name, count in receipt.items()]
+    counts = {name: count for name, count in receipt.items() if name != "not_cleaned"}
+    rows = [(name.replace("_", " "), f"{count:,}") for name, count in counts.items()]
     display.show_table("Receipt", ["Rows removed from", "Count"], rows)
-    if not any(receipt.values()):
+    for file in receipt["not_cleaned"]:
+        print(f"Not cleaned: {file}")
+    if not any(counts.values()):
         print("Nothing stored matched. Check the id: a named source's ids begin with its name.")
     print("Later imports will leave these out. Your own exports and backups are untouched.")
 

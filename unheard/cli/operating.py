@@ -1,12 +1,13 @@
 """Commands that set up and look after a workspace."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import typer
 
 from unheard.cli import display
 from unheard.cli.options import DEFAULT_WORKSPACE, ConfigOption, JsonOption, WorkspaceOption, app
-from unheard.errors import InputError
+from unheard.errors import DamagedFileError, InputError
 
 _PANEL = "Operating"
 
@@ -80,10 +81,11 @@ def champion(
 
     opened = Workspace.at(workspace, config).require().create()
     enter_workspace(opened, config)
+    from unheard.maintenance.migrations import migrated
     from unheard.tracking.champion import appoint
     from unheard.tracking.registry import Registry
 
-    registry = Registry(opened)
+    registry = Registry(migrated(opened))
     if version is not None and action != "pin":
         raise InputError(
             f"`{action}` takes no version. To choose one: unheard champion pin {version}"
@@ -109,6 +111,52 @@ def champion(
     title = "champion, pinned" if pinned else "champion"
     rows = [(*row.values(), title if row["version"] == holder else "") for row in versions]
     display.show_table("Model versions", ["Version", "Model", "AUC", ""], rows)
+
+
+@app.command(rich_help_panel=_PANEL)
+def prune(
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Delete sessions.parquet from all reports but the newest few. Their figures stay."""
+    from unheard.store.tables import store_lock
+    from unheard.workspace import publications
+    from unheard.workspace.layout import Workspace
+
+    opened = Workspace.at(workspace, config).require().create()
+    with store_lock(opened.store):
+        keep = opened.settings.report.keep_sessions
+        sizes = publications.prune(opened.reports, keep, even_if_kept=True)
+    if as_json:
+        display.show_json({"files": len(sizes), "bytes": sum(sizes)})
+    else:
+        print(f"Deleted the sessions of {len(sizes):,} reports: {sum(sizes) / 1e6:,.1f} MB.")
+
+
+@app.command(rich_help_panel=_PANEL)
+def repair(
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check every stored file, and rebuild or give up those that are damaged."""
+    from unheard.servers.connect import enter_workspace, served_url
+    from unheard.workspace.layout import Workspace
+
+    with suppress(DamagedFileError):
+        Workspace.at(workspace, config)  # one from a newer release is refused
+    opened = Workspace.at(workspace, config, check_format=False).require().create()
+    if served_url(opened):
+        raise InputError(f"{opened.root} is being served. Stop `unheard serve` first.")
+    enter_workspace(opened, config)
+    from unheard.maintenance import repair as repairs
+
+    deeds = list(repairs.repair(opened))
+    if as_json:
+        display.show_json({"repairs": deeds})
+    else:
+        print("\n".join(deeds) or "Nothing is damaged.")
 
 
 @app.command(rich_help_panel=_PANEL)

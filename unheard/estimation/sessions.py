@@ -11,6 +11,7 @@ import polars.selectors as cs
 from unheard.errors import InputError
 from unheard.estimation.stats.arrays import Codes, Flags, Floats
 from unheard.estimation.stats.clusters import Cells
+from unheard.identity import is_placeholder
 from unheard.schema import Status
 
 _TRUTH = {
@@ -169,7 +170,7 @@ def _text(column: pl.Series) -> pl.Series:
 
 def _hashed(ids: pl.Series) -> pl.Series:
     ids = _text(ids)
-    return ids.hash().set(ids.is_null(), None)
+    return ids.hash().set(ids.is_null() | is_placeholder(ids), None)
 
 
 def _numbers(column: pl.Series, expected: str, valid: pl.Expr) -> pl.Series:

@@ -22,7 +22,10 @@ _WORD = rf"{_LETTER}(?:'?[{_LETTER}\p{{M}}])*|[{_UNSPACED}]|{_SYMBOL}"
 
 def words(text: pl.Expr) -> pl.Expr:
     """The lower-cased words, emoji, question marks and exclamation marks of a text."""
-    plain = text.str.normalize("NFKC").str.to_lowercase()
+    # An export may give names for raters alone, so their mask must not become a word.
+    plain = (
+        text.str.normalize("NFKC").str.to_lowercase().str.replace_all("[name]", " ", literal=True)
+    )
     return plain.str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'").str.extract_all(_WORD)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from unheard.estimation.stats.active_inference import recalibrated
 from unheard.followup.sheets import read_do_not_contact
-from unheard.schema import Status
+from unheard.schema import GIVEN_CUSTOMER_ID, Status
 from unheard.store.draws import Goal
 from unheard.store.schemas import DRAWS
 from unheard.store.sessions import newest_data
@@ -53,7 +53,7 @@ def eligible(
     if do_not_contact:
         barred = pl.select(_loosely(pl.lit(pl.Series(list(do_not_contact))))).to_series().implode()
         # Stored ids start with the name of their source, which the help desk's own list lacks.
-        ids = [pl.col("customer_id"), pl.col("session_id")]
+        ids = [GIVEN_CUSTOMER_ID, pl.col("session_id")]
         ids += [it.str.strip_prefix(pl.col("source") + ":") for it in ids]
         candidates = candidates.filter(~_loosely(it).is_in(barred).fill_null(False) for it in ids)
     return (

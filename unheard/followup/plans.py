@@ -14,7 +14,7 @@ from unheard.followup.committee import mean_kl
 from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw, weighted_order
 from unheard.followup.teaching import varied_batch
-from unheard.schema import CUSTOMER
+from unheard.schema import CUSTOMER, GIVEN_CUSTOMER_ID
 from unheard.store.draws import Goal
 from unheard.store.schemas import DRAWS
 
@@ -48,7 +48,7 @@ def plan(
         raise InputError("Votes and vectors need one row for each eligible session.")
 
     pool = (
-        eligible.select("session_id", "customer_id", "score")
+        eligible.select("session_id", "customer_id", "score", given=GIVEN_CUSTOMER_ID)
         .with_columns(information=information)
         .with_row_index("row")
         .sort("session_id")
@@ -70,6 +70,7 @@ def plan(
     day = "" if now is None else f"{now:%Y-%m-%d}-"
     pool = pool.with_columns(
         plan=pl.lit(f"{day}{goal}-{content.hexdigest()[:8]}"),
+        customer_id="given",
         goal=pl.lit(goal),
         drawn_at=pl.lit(now),
         sent=None,

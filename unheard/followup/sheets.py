@@ -10,15 +10,16 @@ from unheard.errors import InputError
 from unheard.followup.answers import ANSWERS
 from unheard.sources.files import text_blocks
 from unheard.sources.headers import missing, recognise
+from unheard.sources.own_files import READER_HEADERS
 from unheard.sources.ratings import check_scale, parse_ratings
-from unheard.sources.tables import is_binary_table, read_table
+from unheard.sources.tables import every_column, is_binary_table, read_table
 from unheard.sources.values import parse_booleans, parse_ids
 from unheard.spreadsheet import unguarded
 from unheard.store.schemas import LABEL_KEY, LABELS
 from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 _SHEET = ("plan", "session", "customer", "probability", "sent", "bounced", "_row")
-_READER = ("reader", "reader_id", "reviewer", "annotator", "labeller", "labeler")
+_ID_AMONG_WORDS = r"^\s*[^\s,;|]+(?= )|[\w.%+'-]+@[\w.-]+"
 
 
 def read_answers(path: Path, settings: SourceSettings = DEFAULTS) -> pl.DataFrame:
@@ -49,7 +50,7 @@ def read_labels(
     """What staff made of transcripts: a session, a `reader`, and `dissatisfied` or a rating."""
     table = read_table(path, settings)
     found = recognise(table.columns, settings)
-    reader = next((name for name in _READER if name in table), None)
+    reader = next((name for name in READER_HEADERS if name in table), None)
     verdicts = []
     if "dissatisfied" in table:
         verdicts.append(parse_booleans(table, "dissatisfied", file=path))
@@ -76,11 +77,12 @@ def read_do_not_contact(path: Path | None) -> frozenset[str]:
     if path is None:
         return frozenset()
     if is_binary_table(path):
-        table = read_table(path).drop("_row")
-        cells = [*table.columns, *table.unpivot()["value"].drop_nulls()]
+        cells = [cell for column in every_column(path) for cell in column]
     else:
         text = b"".join(text_blocks(path, None, [])).decode(errors="replace")
         cells = [*text.splitlines(), *re.split(r'[\r\n,;\t|"]', text)]
+    # A note may follow an id in its cell, and a name may stand around an address.
+    cells += [word for cell in cells for word in re.findall(_ID_AMONG_WORDS, cell)]
     ids = pl.DataFrame({"id": cells}, {"id": pl.String}).with_columns(pl.all().str.strip_chars())
     ids = ids.filter(pl.col("id") != "").with_row_index("_row", 1)
     return frozenset(parse_ids(ids, "id", file=path).drop_nulls())

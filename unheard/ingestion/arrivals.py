@@ -1,15 +1,59 @@
 """Which files to read: every file that is named, and only the new ones in a folder."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
+from unheard.errors import InputError
+from unheard.identity import concealed
 from unheard.ingestion.exports import Export
-from unheard.sources.files import list_files
+from unheard.sources.files import files_under, list_files, signature
+from unheard.sources.own_files import is_simulated_truth
+from unheard.store.manifest import Manifest
 from unheard.workspace.layout import Workspace
 from unheard.workspace.settings import Settings
 
-Ledger = dict[str, tuple[int, int, str]]
+
+class Ledger:
+    """The files met in folders. Nothing reaches the manifest before `save`."""
+
+    def __init__(self, manifest: Manifest, cutoff: datetime | None = None) -> None:
+        self._files, self._to_reread = dict(manifest.files), set(manifest.files_to_reread)
+        self._keys: dict[Path, str] = {}
+        before = manifest.expired_before
+        self._retention_grew = bool(before and (cutoff is None or cutoff < before))
+        self._cutoff = cutoff
+        if self._retention_grew:
+            self._to_reread = set(self._files)
+
+    def unread(self, export: Export, folder: Path, source: str | None) -> Export | None:
+        """The export, unless its content is known. Size and time spare us hashing all files."""
+        file = export.path
+        key = concealed(f"{source or ''}:{folder.resolve().name}/{file.relative_to(folder)}")
+        self._keys[file] = key
+        signature(file)  # refuses what is no plain file, or cannot be read
+        status = file.stat()
+        *stamp, known_content = self._files.get(key, (0, 0, ""))
+        content = known_content
+        if stamp != [status.st_size, status.st_mtime_ns]:
+            with file.open("rb") as stream:
+                content = hashlib.file_digest(stream, "sha256").hexdigest()
+            self._files[key] = (status.st_size, status.st_mtime_ns, content)
+        is_due = key in self._to_reread
+        self._to_reread.discard(key)
+        if content != known_content:
+            return export
+        return replace(export, only_expired=True) if is_due else None
+
+    def save(self, manifest: Manifest, left_out: Iterable[Path] = ()) -> None:
+        """A file that was left out stays unknown, so that it is tried again."""
+        for file in left_out:
+            self._files.pop(self._keys.get(file, ""), None)
+        manifest.files, manifest.files_to_reread = self._files, sorted(self._to_reread)
+        if self._retention_grew:
+            manifest.expired_before = self._cutoff
 
 
 def find_exports(
@@ -19,54 +63,52 @@ def find_exports(
     workspace: Workspace,
     ledger: Ledger | None = None,
 ) -> list[Export]:
-    """With a ledger, a folder's files that it knows are skipped, and the rest are entered in it."""
+    """With a ledger, a folder's files that it knows are skipped."""
     name, source_settings = workspace.settings.pick_source(source)
     named_ratings = {path.resolve() for path in ratings}
 
-    def wanted(file: Path, given: Path, holds_ratings: bool) -> bool:
+    def wanted(file: Path, folder: Path, holds_ratings: bool) -> bool:
         """A folder of exports may also hold the ratings file, or the workspace itself."""
         own = file.resolve().is_relative_to(workspace.root)
-        if own and not given.resolve().is_relative_to(workspace.root):
+        if own and not folder.resolve().is_relative_to(workspace.root):
             return False
-        return holds_ratings or file == given or file.resolve() not in named_ratings
+        return not is_simulated_truth(file) and (
+            holds_ratings or file.resolve() not in named_ratings
+        )
 
-    return [
-        Export(file, source_settings, name, holds_ratings)
-        for paths, holds_ratings in [(chats, False), (ratings, True)]
-        for path in paths
-        for file in _files(path, name, ledger)
-        if wanted(file, path, holds_ratings)
-    ]
-
-
-def dropped_exports(folder: Path, settings: Settings, ledger: Ledger) -> list[Export]:
-    """The drop folder's new files, oldest first. A subfolder named after a source is read as it."""
     exports = []
-    for file in sorted(
-        _files(folder, None, ledger, may_be_empty=True), key=lambda f: f.stat().st_mtime_ns
-    ):
-        top = file.relative_to(folder).parts[0]
-        name, source_settings = settings.pick_source(top if top in settings.sources else None)
-        exports.append(Export(file, source_settings, name, may_be_empty=True))
+    for path, holds_ratings in [*((it, False) for it in chats), *((it, True) for it in ratings)]:
+        for file in list_files([path]):
+            export = Export(file, source_settings, name, holds_ratings)
+            if not path.is_dir():
+                exports.append(export)
+            elif wanted(file, path, holds_ratings) and (
+                unread := ledger.unread(export, path, name) if ledger else export
+            ):
+                exports.append(unread)
     return exports
 
 
-def _files(
-    path: Path, source: str | None, ledger: Ledger | None, *, may_be_empty: bool = False
-) -> Iterator[Path]:
-    for file in list_files([path], may_be_empty=may_be_empty):
-        key = f"{source or ''}:{path.resolve().name}/{file.relative_to(path)}"
-        if ledger is None or not path.is_dir() or _enter(ledger, key, file):
-            yield file
+def dropped_exports(
+    folder: Path, settings: Settings, ledger: Ledger
+) -> tuple[list[Export], dict[Path, str]]:
+    """The drop folder's new files, oldest first, and why any cannot even be opened.
 
+    A subfolder named after a source is read as that source.
+    """
+    exports: list[tuple[int, Export]] = []
+    faults: dict[Path, str] = {}
 
-def _enter(ledger: Ledger, key: str, file: Path) -> bool:
-    """Whether the file's content is new. Size and time spare us hashing the whole folder."""
-    status = file.stat()
-    *stamp, known_content = ledger.get(key, (0, 0, ""))
-    if stamp == [status.st_size, status.st_mtime_ns]:
-        return False
-    with file.open("rb") as stream:
-        content = hashlib.file_digest(stream, "sha256").hexdigest()
-    ledger[key] = (status.st_size, status.st_mtime_ns, content)
-    return content != known_content
+    def note(path: Path, error: Exception) -> None:
+        faults[path] = str(error)
+
+    for file in files_under(folder, note):
+        top = file.relative_to(folder).parts[0]
+        name, source_settings = settings.pick_source(top if top in settings.sources else None)
+        try:
+            export = ledger.unread(Export(file, source_settings, name, dropped=True), folder, None)
+            if export and not is_simulated_truth(file):
+                exports.append((file.stat().st_mtime_ns, export))
+        except (InputError, OSError) as error:
+            note(file, error)
+    return [export for _, export in sorted(exports, key=lambda pair: pair[0])], faults

@@ -3,6 +3,7 @@
 import polars as pl
 
 from unheard.schema import attributes
+from unheard.store.clock import tomorrow
 from unheard.store.schemas import STORED_FACTS
 
 _RATING = ["rating", "rating_given", "withdrawn", "_rated_at"]
@@ -33,7 +34,8 @@ def _resolve(rows: pl.DataFrame) -> pl.DataFrame:
         .group_by("session_id")
         .agg(
             latest.drop_nulls().last(),
-            pl.col("stated_at", "offered").max(),
+            pl.col("stated_at").last(),
+            pl.col("offered").max(),
             pl.col("opened_at", "closed_at", "incomplete").min(),  # one whole copy is enough
         )
         .join(ratings.group_by("session_id").agg(pl.col(_RATING).last()), "session_id", "left")
@@ -42,6 +44,9 @@ def _resolve(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _oldest_first(rows: pl.DataFrame, time: str) -> pl.DataFrame:
-    """An undated statement counts as just newer than all that arrived before it."""
-    newest_before = pl.col(time).cum_max().forward_fill().over("session_id")
-    return rows.with_columns(pl.coalesce(time, newest_before)).sort(time, maintain_order=True)
+    """An undated statement counts as just newer than all that arrived before it. One dated in the
+    future counts as older than any other, or nothing could ever correct it."""
+    is_possible = (pl.col(time) <= tomorrow()).fill_null(True)
+    newest_before = pl.when(is_possible).then(time).cum_max().forward_fill().over("session_id")
+    dated = rows.with_columns(pl.coalesce(time, newest_before))
+    return dated.sort(is_possible, time, maintain_order=True)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from unheard.ingestion.redactions import most_redacted
+
 _CONTENT = ["session_id", "sent_at", "speaker", "text"]
 _COPY = ["session_id", "file"]
 
@@ -23,7 +25,7 @@ def merge_messages(rows: pl.DataFrame) -> Merged:
     if 0 < rows["sent_at"].null_count() < rows.height:
         # A stray message without a time takes its neighbour's.
         rows = rows.with_columns(pl.col("sent_at").forward_fill().backward_fill().over(_COPY))
-    rows, conflicts = _one_snapshot(rows)
+    rows, conflicts = _one_snapshot(most_redacted(rows))
     if rows["message_id"].null_count() < rows.height:
         rows = _one_for_each_id(rows)
     if rows["file"].n_unique() > 1:

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from unheard.ingestion.exports import NUMBERED_MESSAGES
+from unheard.schema import TIME
 
 SHARD_SESSIONS = 5_000
 
@@ -18,7 +19,9 @@ class Staging:
         self._places = summaries.select("session_id", "shard")
         last = self._places.select(pl.col("shard").max()).item() or 0
         self._next_slot = last * SHARD_SESSIONS + self._places.filter(shard=last).height
-        self._touched: list[pl.DataFrame] = [self._places.clear()]
+        self._touched: list[pl.DataFrame] = [
+            self._places.clear().with_columns(last_message=pl.lit(None, TIME))
+        ]
         folder.mkdir(exist_ok=True)
 
     def add(self, messages: pl.DataFrame) -> None:
@@ -30,8 +33,10 @@ class Staging:
         )
         self._next_slot += new.height
         self._places = pl.concat([self._places, new])
-        self._touched += [known, new]
         placed = messages.join(pl.concat([known, new]), on="session_id", maintain_order="left")
+        self._touched.append(
+            placed.group_by("session_id", "shard").agg(last_message=pl.col("sent_at").max())
+        )
         for (shard,), rows in placed.partition_by("shard", as_dict=True, include_key=False).items():
             files = self._files.setdefault(shard, [])
             files.append(self._folder / f"{shard}-{len(files)}.arrow")
@@ -39,8 +44,8 @@ class Staging:
 
     @property
     def sessions(self) -> pl.DataFrame:
-        """The id and shard of each session with staged messages."""
-        return pl.concat(self._touched).unique()
+        """The id, shard and `last_message`'s time of each session with staged messages."""
+        return pl.concat(self._touched).group_by("session_id", "shard").max()
 
     def take(self, shard: int) -> pl.DataFrame:
         """A shard's staged messages, in the order in which they came."""

@@ -1,5 +1,6 @@
 """Gathering one night's figures into a report."""
 
+from collections.abc import Sequence
 from datetime import date
 
 import polars as pl
@@ -15,9 +16,10 @@ from unheard.report.analyses.paper import paper_analyses
 from unheard.report.analyses.review import review_candidates, review_list
 from unheard.report.analyses.sampling import sample_sessions
 from unheard.report.content import Champion, Report
-from unheard.schema import IN_SCOPE, attributes, circumstances
+from unheard.schema import GIVEN_CUSTOMER_ID, IN_SCOPE, attributes, circumstances
+from unheard.store.pseudonyms import Pseudonyms
 from unheard.store.schemas import LABELS
-from unheard.store.sessions import newest_data, window_opens
+from unheard.store.sessions import newest_data, oddities, window_opens
 from unheard.store.tables import Store
 from unheard.store.transcripts import messages_of
 from unheard.workspace.publications import Publication
@@ -34,6 +36,7 @@ def build_report(
     champion: Version | None,
     previous: Publication | None,
     run_id: str,
+    left_out: Sequence[str] = (),
 ) -> Report:
     in_scope = sessions.filter(IN_SCOPE)
     analysis = _estimate(settings, sessions, in_scope)
@@ -49,7 +52,7 @@ def build_report(
     drivers = find_drivers(sessions, sample)
     labels = store.read("labels", LABELS)
 
-    restated = None
+    pseudonyms, restated = Pseudonyms(store, settings), None
     if previous:
         model_changed = previous.summary["model"]["version"] != (champion and champion.number)
         restated = restatements(
@@ -57,7 +60,8 @@ def build_report(
         )
     return Report(
         analysis=analysis,
-        sessions=sessions,
+        sessions=pseudonyms.applied(sessions.with_columns(GIVEN_CUSTOMER_ID)),
+        left_out=left_out,
         outlook=planner(analysis, reply_rate=settings.followup.reply_rate, undrawn=undrawn),
         run_id=run_id,
         timezone=settings.timezone,
@@ -72,7 +76,7 @@ def build_report(
             sessions, Transcripts.from_messages(sample), labels if labels.height else None
         ),
         drivers=drivers,
-        review=review_list(candidates, messages, drivers),
+        review=pseudonyms.applied(review_list(candidates, messages, drivers)),
     )
 
 
@@ -137,7 +141,7 @@ def _notes(
     champion: Version | None,
     previous: Publication | None,
 ) -> list[str]:
-    notes = []
+    notes = oddities(sessions)
     if previous and previous.summary["table_versions"] == store.data_versions:
         notes.append("No new data has arrived since the last report.")
     if sessions.height and newest_data(sessions) is None:

@@ -29,7 +29,7 @@ class Champion:
 @dataclass(frozen=True)
 class Report:
     analysis: Analysis
-    sessions: pl.DataFrame  # the whole session table; only `status` and `rating` are read
+    sessions: pl.DataFrame  # the whole session table, with its ids as they may be published
     run_id: str
     timezone: str = "UTC"
     period: tuple[date, date] | None = None  # the first and last day, in that zone
@@ -37,6 +37,7 @@ class Report:
     dissatisfied_up_to: int = 2
     synthetic: bool = False
     notes: Sequence[str] = ()  # a plain sentence each
+    left_out: Sequence[str] = ()  # the drop folder's files that could not be read
     champion: Champion | None = None
     outlook: Outlook | None = None  # what more follow-up would buy
     restatements: pl.DataFrame | None = None

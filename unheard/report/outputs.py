@@ -1,5 +1,6 @@
 """What a report publishes beside its page, as `docs/outputs.md` gives it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -40,9 +41,14 @@ def summary(report: Report) -> dict[str, Any]:
         "data_through": report.data_through and report.data_through.isoformat(),
         "synthetic": report.synthetic,
         "headline": headline(report),
-        "notes": list(report.notes),
+        "notes": [*left_out_note(report.left_out), *report.notes],
+        "left_out": list(report.left_out),
         "run_id": report.run_id,
     }
+
+
+def left_out_note(files: Sequence[str]) -> list[str]:
+    return [f"Left out of the drop folder, as unreadable: {', '.join(files)}"] if files else []
 
 
 def session_rows(report: Report) -> pl.DataFrame:

@@ -1,9 +1,10 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
+from html import unescape
 from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,6 +16,8 @@ from unheard.report.analyses.review import RECENT_DAYS
 from unheard.report.analyses.skipped import Skipped
 from unheard.report.content import Report
 from unheard.report.opening import SYNTHETIC, opening
+
+_REVIEW = re.compile(r'(?s)<section id="review">.*?</h2>(.*?)</section>')
 
 
 def render(report: Report) -> str:
@@ -45,16 +48,26 @@ def render(report: Report) -> str:
     return "".join(f"{line.strip()}\n" for line in page.split("\n") if line.strip())
 
 
-def without_review(html: str, forgotten: Iterable[str]) -> str:
-    """A published page, less its review list if that names one of these sessions.
+def reviewed_sessions(html: str) -> list[str]:
+    """The ids on a published page's review list. No other part of the page names any."""
+    review = _REVIEW.search(html)
+    return [*map(unescape, re.findall(r"(?s)<code><bdi>(.*?)</bdi>", review[1] if review else ""))]
 
-    No other part of the page names any.
-    """
-    review = re.search(r'(?s)<section id="review">.*?</h2>(.*?)</section>', html)
-    if not review or not any(escape(session) in review[1] for session in forgotten):
+
+def without_review(html: str) -> str:
+    if not (review := _REVIEW.search(html)):
         return html
-    gone = '<p class="skipped">This list was removed because a chat on it was forgotten.</p>'
+    gone = '<p class="skipped">This list was removed, since it held details that had to go.</p>'
     return f"{html[: review.start(1)]}\n{gone}\n{html[review.end(1) :]}"
+
+
+def with_file_names_edited(html: str, edit: Callable[[str], str]) -> str:
+    """A published page, with a change to each name in its list of files that were left out."""
+    return re.sub(
+        r'(?s)(?<=<code class="file">).*?(?=</code>)',
+        lambda name: escape(edit(unescape(name[0]))),
+        html,
+    )
 
 
 @cache

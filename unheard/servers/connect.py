@@ -9,6 +9,7 @@ from urllib.request import getproxies
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from unheard.servers import prefect_database
 from unheard.servers.launch import address_of, listen, server
 from unheard.workspace.layout import Workspace
 
@@ -38,6 +39,7 @@ def connect(workspace: Workspace) -> None:
     """To the team's Prefect, else to a running `unheard serve`, else to a server of our own."""
     url = workspace.settings.servers.prefect_url or served_url(workspace)
     if url is None:
+        prefect_database.prepare(workspace.prefect)
         listener, password = listen("127.0.0.1", 0), f"unheard:{secrets.token_hex()}"
         url = f"{address_of(listener)}/api"
         os.environ["PREFECT_API_AUTH_STRING"] = password
@@ -54,7 +56,7 @@ def prefect_variables(url: str, auth: str | None) -> dict[str, str]:
     """The settings of a Prefect server whose database is in the folder that it starts in."""
     return {
         "PREFECT_API_URL": url,
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
+        **prefect_database.ADDRESS,
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": url.removesuffix("/api"),
         **({"PREFECT_SERVER_API_AUTH_STRING": auth} if auth else {}),

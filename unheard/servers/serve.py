@@ -11,6 +11,7 @@ from filelock import Timeout
 
 from unheard.errors import InputError
 from unheard.files import write_text
+from unheard.servers import prefect_database
 from unheard.servers.connect import prefect_variables, served_url_file, serving_lock
 from unheard.servers.launch import address_of, listen, server
 from unheard.workspace.layout import Workspace
@@ -31,9 +32,10 @@ def serve(workspace: Workspace) -> None:
         os.environ["PREFECT_API_URL"] = api
 
         from unheard.flows.deployments import run_deployments
+        from unheard.maintenance.migrations import migrated
         from unheard.tracking.tracker import Tracker
 
-        tracker = Tracker.of(workspace)
+        tracker = Tracker.of(migrated(workspace))
         mlflow_url = servers.mlflow_url or _start_mlflow(workspace, tracker.uri, stack)
 
         def announce() -> None:
@@ -49,6 +51,7 @@ def serve(workspace: Workspace) -> None:
 def _start_prefect(workspace: Workspace, stack: ExitStack) -> str:
     servers = workspace.settings.servers
     listener = _listen(servers, servers.prefect_port)
+    prefect_database.prepare(workspace.prefect)
     api = f"{address_of(listener)}/api"
     variables = prefect_variables(
         api, servers.auth.get_secret_value() if servers.auth else None

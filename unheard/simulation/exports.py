@@ -1,6 +1,5 @@
 """Simulate a help desk a batch at a time, and write its exports."""
 
-import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from unheard.errors import InputError
 from unheard.simulation.dialogue import draw_dialogue
 from unheard.simulation.sessions import Sessions, draw_sessions, start_times
 from unheard.simulation.wording import word_messages
+from unheard.sources.own_files import is_simulated_truth
 
 BATCH_SESSIONS = 10_000
 # The truth goes in first: it marks the folder as the simulator's own.
@@ -88,7 +88,7 @@ def simulate(
 def _claim(out: Path) -> None:
     """Make the folder, unless writing there would replace somebody's real exports."""
     taken = [name for name in _FILES if (out / name).exists()]
-    if taken and not _is_our_truth(out / _FILES[0]):
+    if taken and not is_simulated_truth(out / _FILES[0]):
         raise InputError(
             f"{out / taken[0]} exists and the simulator did not write it. Choose another folder."
         )
@@ -96,13 +96,6 @@ def _claim(out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out} cannot be a folder ({error.strerror}). Choose another.") from error
-
-
-def _is_our_truth(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(re.match(rb"session_id,rating\nS\d{8,},[1-5]\n", file.read(64)))
 
 
 def _tables(

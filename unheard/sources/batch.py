@@ -10,6 +10,9 @@ from unheard.schema import FACTS, MESSAGES
 SET_ASIDE = pl.Schema(
     {"row": pl.Int64(), "session_id": pl.String(), "reason": pl.String(), "expected": pl.Boolean()}
 )
+# What the help desk says that it has deleted: a message, or without one, the whole session.
+DELETIONS = pl.Schema({"session_id": pl.String(), "message_id": pl.String()})
+PARTICIPANTS = pl.Schema({"session_id": pl.String(), "name": pl.String()})
 
 
 class Omitted(StrEnum):
@@ -18,7 +21,7 @@ class Omitted(StrEnum):
     EVENT = "system event"
     PRIVATE = "private note"
     SURVEY = "survey prompt, rating or comment"
-    DELETED = "deleted message"
+    DELETED = "deleted message or chat"
     UNDELIVERED = "undelivered message"
     EMPTY = "empty message"
     LISTED = "list entry without a transcript"
@@ -45,6 +48,8 @@ class Batch:
     facts: pl.DataFrame = field(default_factory=FACTS.to_frame)
     set_aside: pl.DataFrame = field(default_factory=SET_ASIDE.to_frame)
     notes: tuple[str, ...] = ()
+    deletions: pl.DataFrame = field(default_factory=DELETIONS.to_frame)
+    participants: pl.DataFrame = field(default_factory=PARTICIPANTS.to_frame)
 
 
 def split_off(
@@ -62,6 +67,12 @@ def split_off(
     ).filter(caught)
     expected = pl.col("reason").is_in([why.value for why in Omitted])
     return rows.filter(~caught), aside.with_columns(expected=expected).cast(SET_ASIDE)
+
+
+def message_key(message_id: str, sent_at: str, speaker: str) -> pl.Expr:
+    """What a deletion knows a message by, from these columns: its id, else its time and speaker."""
+    moment = pl.col(sent_at).dt.epoch("us").cast(pl.String)
+    return pl.coalesce(message_id, moment + " " + pl.col(speaker).cast(pl.String))
 
 
 def as_facts(columns: pl.DataFrame) -> pl.DataFrame:

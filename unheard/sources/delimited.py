@@ -15,7 +15,7 @@ from unheard.errors import InputError
 from unheard.sources import layout, limits
 from unheard.sources.files import undecodable
 from unheard.sources.layout import Part
-from unheard.workspace.source_settings import SourceSettings
+from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 _SEPARATORS = (b",", b";", b"\t", b"|")
 _QUOTED = rb'[^"]*+(?:""[^"]*+)*+'
@@ -72,11 +72,7 @@ def read_delimited(blocks: Iterator[bytes], path: Path, settings: SourceSettings
     opening = start[: 1 << 20]
     if b"\0" in opening[:8]:
         raise undecodable(path)
-    guesses = []
-    for dialect in map(_Dialect, _SEPARATORS):
-        rows, ends = dialect.opening(opening)
-        guesses.append((layout.find_header(rows, settings), dialect, rows, ends))
-    found, dialect, rows, ends = max(guesses, key=lambda guess: (guess[0].known, guess[0].agreeing))
+    found, dialect, rows, ends = _likeliest_dialect(opening, settings)
     header, row = rows[found.index], found.index + 2
     layout.check_width(len(header), path)
     if ends[found.index] == 1 << 20:
@@ -96,6 +92,26 @@ def read_delimited(blocks: Iterator[bytes], path: Path, settings: SourceSettings
         part = layout.tidy(cells, header, row, str(path), settings)
         yield layout.without_furniture(part, header, settings)
         row += cells.height
+
+
+def raw_rows(text: str) -> Iterator[tuple[list[str], str]]:
+    """Each row of a small file, however ragged: its cells, and its text with the line break."""
+    data, at = text.encode(), 0
+    dialect = _likeliest_dialect(data[: 1 << 20], DEFAULTS)[1]
+    while at < len(data):
+        cells, end = dialect.row(data, at)
+        yield [cell.decode() for cell in cells], data[at:end].decode()
+        at = end
+
+
+def _likeliest_dialect(
+    opening: bytes, settings: SourceSettings
+) -> tuple[layout.Header, _Dialect, list[list[str]], list[int]]:
+    guesses = []
+    for dialect in map(_Dialect, _SEPARATORS):
+        rows, ends = dialect.opening(opening)
+        guesses.append((layout.find_header(rows, settings), dialect, rows, ends))
+    return max(guesses, key=lambda guess: (guess[0].known, guess[0].agreeing))
 
 
 def _whole_rows(

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from unheard.errors import InputError
 from unheard.sources import limits
@@ -13,6 +16,8 @@ Json = dict[str, Any]
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{}')
+_NESTING = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 
 def is_json(start: bytes) -> bool:
@@ -24,17 +29,14 @@ def read_documents(blocks: Iterator[bytes], file: object) -> Iterator[Json]:
     """Each top-level object in turn; those of a top-level array without loading it whole."""
     text, at, line, open_arrays = "", 0, 1, 0
 
-    def load(characters: int) -> bool:
+    def load(more: list[bytes]) -> bool:
         nonlocal text, at, line
-        more: list[str] = []
-        while sum(map(len, more)) < characters and (block := next(blocks, None)) is not None:
-            try:
-                more.append(block.decode())
-            except UnicodeError:
-                raise undecodable(file) from None
         if more:
             line += text.count("\n", 0, at)
-            text, at = "".join([text[at:], *more]), 0
+            try:
+                text, at = "".join([text[at:], *(block.decode() for block in more)]), 0
+            except UnicodeError:
+                raise undecodable(file) from None
         return bool(more)
 
     def refusal(position: int, cause: str) -> InputError:
@@ -45,7 +47,7 @@ def read_documents(blocks: Iterator[bytes], file: object) -> Iterator[Json]:
         between = _BETWEEN.match(text, at)
         at = between.end() if between else at
         if at == len(text):
-            if load(1):
+            if load(list(islice(blocks, 1))):
                 continue
             if open_arrays:
                 raise refusal(at, "the JSON is cut short. Export or copy the file again.")
@@ -65,16 +67,16 @@ def read_documents(blocks: Iterator[bytes], file: object) -> Iterator[Json]:
                 getattr(error, "msg", "a number is too long"),
             )
             may_go_on = cause.startswith("Unterminated") or len(text) - position < 16
-            if may_go_on and len(text) - at > limits.JSON_DOCUMENT_CHARACTERS:
-                raise refusal(
-                    at,
-                    "one JSON document is beyond the limit of "
-                    f"{limits.JSON_DOCUMENT_CHARACTERS >> 20} MB. "
-                    "Save each page or chat on a line of its own.",
-                ) from None
-            room = limits.JSON_DOCUMENT_CHARACTERS + 1 - (len(text) - at)
-            if may_go_on and load(min(len(text) - at, room)):
-                continue
+            if may_go_on:
+                if (rest := _rest_of_document(text[at:].encode(), blocks)) is None:
+                    raise refusal(
+                        at,
+                        "one JSON document is beyond the limit of "
+                        f"{limits.JSON_DOCUMENT_BYTES >> 20} MB. "
+                        "Save each page or chat on a line of its own.",
+                    ) from None
+                if load(rest):
+                    continue
             raise refusal(
                 position,
                 f"this is not valid JSON ({cause.removesuffix(' at')}). It may be cut short, or "
@@ -85,3 +87,26 @@ def read_documents(blocks: Iterator[bytes], file: object) -> Iterator[Json]:
                 raise refusal(at, "a JSON object was expected. Export an object a message or chat.")
             yield record
         at = end
+
+
+def _rest_of_document(start: bytes, blocks: Iterator[bytes]) -> list[bytes] | None:
+    """The further blocks that a document reaches into; None if it is beyond the limit.
+
+    Brackets are counted, since parsing would take ten times the memory before it could tell.
+    """
+    rest: list[bytes] = []
+    block, room, depth, quotes, escape = start, limits.JSON_DOCUMENT_BYTES, 0, 0, b""
+    while True:
+        plain = (escape + block[:room]).replace(b"\\\\", b"").replace(b'\\"', b"")
+        escape = b"\\" if plain.endswith(b"\\") else b""
+        marks = np.frombuffer(plain.translate(None, _NOT_STRUCTURE), np.uint8)
+        in_string = np.logical_xor.accumulate(marks == ord('"')) ^ bool(quotes % 2)
+        depths = depth + np.r_[0, _NESTING[marks[~in_string]].cumsum()]
+        if (depths[1:] <= 0).any():
+            return rest
+        if len(block) > room:
+            return None
+        room, depth, quotes = room - len(block), depths[-1], quotes + plain.count(b'"')
+        if (following := next(blocks, None)) is None:
+            return rest
+        rest.append(block := following)

@@ -4,7 +4,7 @@ import codecs
 import gzip
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -17,27 +17,36 @@ _CLUTTER_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "_success", "icon\r"}
 _CLUTTER_ENDINGS = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".swp", "~")
 
 
-def list_files(paths: Iterable[Path | str], *, may_be_empty: bool = False) -> list[Path]:
+def list_files(paths: Iterable[Path | str]) -> list[Path]:
     """The given files, and those anywhere under the given folders in order of their paths."""
     files: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        found = sorted(_files_under(path)) if path.is_dir() else [path]
-        if not (found or may_be_empty):
+        found = files_under(path, _refuse) if path.is_dir() else [path]
+        if not found:
             raise InputError(f"The folder {path} holds no files. Put the exports in it.")
         for file in found:
             files.setdefault(file.resolve(), file)
     return list(files.values())
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Check its rights.")
+def files_under(folder: Path, on_unlistable: Callable[[Path, InputError], None]) -> list[Path]:
+    """In order of their paths, without hidden and temporary files."""
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    def report(error: OSError) -> None:
+        why = f"{error.filename} cannot be listed: {error.strerror}. Check its path and rights."
+        on_unlistable(Path(error.filename), InputError(why))
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=report):
         folders[:] = [name for name in folders if not _is_clutter(name)]
-        yield from (Path(parent, name) for name in names if not _is_clutter(name))
+        files += [Path(parent, name) for name in names if not _is_clutter(name)]
+    return sorted(files)
+
+
+def _refuse(_folder: Path, error: InputError) -> None:
+    raise error
 
 
 def _is_clutter(name: str) -> bool:

@@ -24,6 +24,7 @@ _USUAL: dict[Column, str] = {
     "kind": "message_type event_type part_type content_type type kind event visibility",
     "private": "private is_private internal is_internal private_note internal_note is_note",
     "public": "public is_public",
+    "deleted": "deleted is_deleted message_deleted",
     "rating": "rating satisfaction csat csat_score csat_rating satisfaction_rating "
     "satisfaction_score customer_rating customer_satisfaction survey_rating survey_score "
     "conversation_rating chat_rating rating_score stars score",

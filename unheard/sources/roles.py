@@ -39,6 +39,10 @@ _REMEDY = (
 )
 
 
+def is_role(name: str) -> bool:
+    return keyword(name) in _SPEAKERS or keyword(name) in _NOT_CONVERSATION
+
+
 def with_roles(
     rows: pl.DataFrame, columns: dict[Column, str], settings: SourceSettings, file: object
 ) -> tuple[pl.DataFrame, list[tuple[pl.Expr, Omitted]]]:
@@ -50,11 +54,15 @@ def with_roles(
             rows, columns["kind"], lambda kind: _NOT_CONVERSATION.get(keyword(kind)), file
         )
         omitted += [(pl.col(columns["kind"]) == kind, why) for kind, why in kinds.items() if why]
-    hides: dict[Column, bool] = {"private": True, "public": False}
-    for flag, hidden in hides.items():
+    hides: dict[Column, tuple[bool, Omitted]] = {
+        "deleted": (True, Omitted.DELETED),
+        "private": (True, Omitted.PRIVATE),
+        "public": (False, Omitted.PRIVATE),
+    }
+    for flag, (hidden, reason) in hides.items():
         if flag in columns:
             rows = rows.with_columns(parse_booleans(rows, columns[flag], file=file))
-            omitted.append((pl.col(columns[flag]) == hidden, Omitted.PRIVATE))
+            omitted.append((pl.col(columns[flag]) == hidden, reason))
 
     def role(name: str) -> str | None:
         word = keyword(name)

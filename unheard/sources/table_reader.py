@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,11 +11,12 @@ import polars.selectors as cs
 from unheard.errors import InputError
 from unheard.schema import MESSAGES, TIME
 from unheard.sources import limits
-from unheard.sources.attributes import as_attribute, choose_attributes
-from unheard.sources.batch import Batch, Fault, Omitted, as_facts, split_off
+from unheard.sources.attributes import as_attribute, choose_attributes, participants
+from unheard.sources.batch import DELETIONS, Batch, Fault, Omitted, as_facts, message_key, split_off
 from unheard.sources.headers import missing, recognise
 from unheard.sources.helpdesks.chatwoot_csat import as_ratings_table
 from unheard.sources.layout import Part
+from unheard.sources.own_files import refuse_own_table
 from unheard.sources.ratings import check_scale, parse_ratings
 from unheard.sources.roles import with_roles
 from unheard.sources.tables import empty_file, read_parts
@@ -23,6 +25,7 @@ from unheard.sources.values import clean_text, parse_booleans, parse_ids
 from unheard.workspace.source_settings import Column, SourceSettings
 
 _SESSION = pl.col("_session")
+_FEW_COLUMNS = 5
 _SWALLOWED_ROW = r"(?i)\n[^\n]*[,;|\t](customer|visitor|agent|bot)[,;|\t]\S"
 
 
@@ -37,14 +40,18 @@ class TableReader:
 
     def batches(self) -> Iterator[Batch]:
         """The file's content, and then the notes on it."""
-        has_rows = False
+        has_rows, headers = False, list[str]()
         for part in self._parts():
+            headers = part.rows.columns or headers
             if not part.rows.is_empty():
                 has_rows = True
                 yield self._read(part)
             elif not part.set_aside.is_empty():
                 yield Batch(set_aside=part.set_aside)
         if not has_rows:
+            # A quiet night's export has a header. One line of anything else is a note or an error.
+            if not (recognise(headers, self._settings) or len(headers) > _FEW_COLUMNS):
+                raise missing("session_id", headers, self._path)
             raise empty_file(self._path)
         check_scale(self._numeric_ratings, self._settings, self._path)
         if self._times.assumed_utc:
@@ -75,6 +82,9 @@ class TableReader:
         if "session_id" not in columns and (linked := as_ratings_table(rows, place)) is not None:
             rows, columns = linked, recognise(linked.drop("_row").columns, self._settings)
         is_chats = "speaker" in columns and "text" in columns
+        if not is_chats:
+            refuse_own_table(rows, columns, self._path, given_as_ratings=self._for_ratings)
+            columns.pop("deleted", None)  # that is said of messages only
         needed: list[Column] = ["session_id", "rating"]
         if not self._for_ratings and (
             columns.keys() & {"speaker", "text"} or "rating" not in columns
@@ -91,13 +101,14 @@ class TableReader:
             self._chats(rows, columns, place) if is_chats else self._ratings(rows, columns, place)
         )
         set_aside = pl.concat([part.set_aside, batch.set_aside]).sort("row", maintain_order=True)
-        return Batch(batch.messages, batch.facts, set_aside)
+        return replace(batch, set_aside=set_aside)
 
     def _ratings(self, rows: pl.DataFrame, columns: dict[Column, str], place: str) -> Batch:
         rows, set_aside = split_off(rows, (_SESSION.is_null(), Fault.NO_ID))
         if "sent_at" in columns:
             columns.setdefault("rated_at", columns["sent_at"])
-        return Batch(facts=self._facts(rows, columns, place, every_row=True), set_aside=set_aside)
+        facts = self._facts(rows, columns, place, every_row=True)
+        return Batch(facts=facts, set_aside=set_aside, participants=participants(rows, None))
 
     def _chats(self, rows: pl.DataFrame, columns: dict[Column, str], place: str) -> Batch:
         if columns["session_id"] == "id" and rows.height > 3 and rows["_session"].is_unique().all():
@@ -142,7 +153,13 @@ class TableReader:
         messages = kept.select("_session", "_message", "_sent_at", "_speaker", "_text")
         messages.columns = MESSAGES.names()
         facts = self._facts(rows.filter(_SESSION.is_not_null()), columns, place, every_row=False)
-        return Batch(messages, facts, set_aside)
+        return Batch(
+            messages,
+            facts,
+            set_aside,
+            deletions=_deletions(rows, [test for test, why in omitted if why == Omitted.DELETED]),
+            participants=participants(rows, columns["speaker"]),
+        )
 
     def _with_times(
         self, rows: pl.DataFrame, columns: dict[Column, str], place: str
@@ -219,6 +236,16 @@ class TableReader:
         given = pl.DataFrame([facts["session_id"], facts["rating"]])
         numeric = given.filter(written.str.contains(r"^[\d.,]+$")).drop_nulls().unique()
         self._numeric_ratings.update(dict(numeric["rating"].value_counts().iter_rows()))
+
+
+def _deletions(rows: pl.DataFrame, tests: list[pl.Expr]) -> pl.DataFrame:
+    """The deleted messages that can be told from all others."""
+    if not tests:
+        return DELETIONS.to_frame()
+    keyed = rows.with_columns(_key=message_key("_message", "_sent_at", "_speaker"))
+    is_known = pl.col("_message").is_not_null() | pl.struct("_session", "_key").is_unique()
+    deleted = keyed.filter(pl.any_horizontal(tests), is_known)
+    return deleted.select(session_id="_session", message_id="_key").drop_nulls()
 
 
 def _with_date_joined(rows: pl.DataFrame, header: str) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from unheard.sources.documents import is_json
 from unheard.sources.files import signature, text_blocks
 from unheard.sources.json_table import read_json_table
 from unheard.sources.layout import Part
-from unheard.sources.workbook import read_workbook
+from unheard.sources.workbook import read_sheets, read_workbook
 from unheard.workspace.source_settings import DEFAULTS, SourceSettings
 
 _PARQUET = b"PAR1"
@@ -35,6 +35,14 @@ def read_table(path: Path | str, settings: SourceSettings = DEFAULTS) -> pl.Data
     frames = [part.rows.with_columns(cs.datetime().cast(pl.String)) for part in parts]
     table = pl.concat([frame for frame in frames if frame.width], how="diagonal")
     return table.select(pl.exclude("_row"), "_row")
+
+
+def every_column(path: Path) -> Iterator[list[str]]:
+    """All filled cells of a workbook or a Parquet file, with no guess at which are the table."""
+    is_parquet = signature(path) == _PARQUET
+    for frame in map(_flat, _read_parquet(path)) if is_parquet else read_sheets(path).values():
+        for column in frame:
+            yield [*([column.name] if is_parquet else []), *column.cast(pl.String).drop_nulls()]
 
 
 def is_binary_table(path: Path) -> bool:

@@ -4,6 +4,8 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import polars as pl
+
 from unheard.errors import InputError
 from unheard.sources import layout, limits
 from unheard.sources.layout import Part
@@ -12,25 +14,7 @@ from unheard.workspace.source_settings import SourceSettings
 
 def read_workbook(path: Path, settings: SourceSettings, notes: list[str]) -> Iterator[Part]:
     """Every sheet with a session id, else the largest one."""
-    import fastexcel
-
-    try:
-        _check_size(path)
-        book = fastexcel.read_excel(path.read_bytes())  # by content, whatever its name
-        if settings.sheet is not None and settings.sheet not in book.sheet_names:
-            raise InputError(
-                f"{path} has no sheet {settings.sheet!r}. Set the source setting `sheet` to one "
-                f"of {', '.join(map(repr, book.sheet_names))}."
-            )
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in (book.sheet_names if settings.sheet is None else [settings.sheet])
-        }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile):
-        raise InputError(
-            f"{path} is not a workbook that can be read. If it is a zip archive, unpack it; if "
-            "it is damaged or has a password, save it again as .xlsx or CSV."
-        ) from None
+    sheets = read_sheets(path, settings.sheet)
     openings = {
         name: [
             [(cell or "").strip() for cell in row]
@@ -58,6 +42,29 @@ def read_workbook(path: Path, settings: SourceSettings, notes: list[str]) -> Ite
         yield layout.titles(openings[name][:index], place)
         part = layout.tidy(sheets[name].slice(index + 1), header, index + 2, place, settings)
         yield layout.without_furniture(part, header, settings)
+
+
+def read_sheets(path: Path, only: str | None = None) -> dict[str, pl.DataFrame]:
+    """Each sheet's cells as text, with no row taken for a header."""
+    import fastexcel
+
+    try:
+        _check_size(path)
+        book = fastexcel.read_excel(path.read_bytes())  # by content, whatever its name
+        if only is not None and only not in book.sheet_names:
+            raise InputError(
+                f"{path} has no sheet {only!r}. Set the source setting `sheet` to one "
+                f"of {', '.join(map(repr, book.sheet_names))}."
+            )
+        return {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in (book.sheet_names if only is None else [only])
+        }
+    except (fastexcel.FastExcelError, zipfile.BadZipFile):
+        raise InputError(
+            f"{path} is not a workbook that can be read. If it is a zip archive, unpack it; if "
+            "it is damaged or has a password, save it again as .xlsx or CSV."
+        ) from None
 
 
 def _check_size(path: Path) -> None:

@@ -1,96 +1,99 @@
-"""Removing sessions from the tables, and keeping them out."""
+"""Removing sessions from the tables, and keeping them out for good."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from unheard.identity import digests
-from unheard.store.schemas import DRAWS, LABELS, SCORES, STORED_FACTS, SUMMARIES, TOMBSTONES
+from unheard.store.schemas import DRAWS, LABELS, NAMES, SCORES, STORED_FACTS, SUMMARIES, TOMBSTONES
 from unheard.store.tables import MESSAGES, Store
 from unheard.store.transcripts import as_stored, read_shard
 
+Kind = Literal["session_id", "customer_id", "deleted"]
+
+_KINDS = {"session_id": ["session_id", "deleted"], "customer_id": ["customer_id"]}
 _TABLES_BY_SESSION = {
     "sessions": SUMMARIES,
     "facts": STORED_FACTS,
     "scores": SCORES,
     "draws": DRAWS,
     "labels": LABELS,
+    "names": NAMES,
 }
 
 
-def tombstones(kind: str, hashes: Sequence[int] | NDArray[np.int64]) -> pl.DataFrame:
+def as_tombstones(kind: Kind, hashes: Sequence[int] | NDArray[np.int64]) -> pl.DataFrame:
     return pl.DataFrame({"kind": [kind] * len(hashes), "digest": hashes}, TOMBSTONES)
 
 
-def is_forgotten(stones: pl.DataFrame, ids: pl.Series) -> pl.Series:
+def is_forgotten(tombstones: pl.DataFrame, ids: pl.Series) -> pl.Series:
     """Whether each id has a tombstone. The series is named `session_id` or `customer_id`."""
-    buried = stones.filter(kind=ids.name)["digest"]
-    if buried.is_empty():
+    return is_among(ids, tombstones.filter(pl.col("kind").is_in(_KINDS[ids.name]))["digest"])
+
+
+def is_among(ids: pl.Series, hashes: pl.Series) -> pl.Series:
+    if hashes.is_empty():
         return pl.repeat(False, len(ids), eager=True)
-    return pl.Series(digests(ids.fill_null(""))).is_in(buried.implode()) & ids.is_not_null()
+    return pl.Series(digests(ids.fill_null(""))).is_in(hashes.implode()) & ids.is_not_null()
 
 
-def among_forgotten(store: Store, rows: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
-    """The sessions in `rows` that were forgotten, or whose customer was. Marks the latter too."""
-    stones = store.read("forgotten", TOMBSTONES)
-    if stones.is_empty():
-        return rows.select("session_id").clear()
-    sessions = rows.select("session_id").unique().join(facts, on="session_id", how="left")
-    by_session = is_forgotten(stones, sessions["session_id"])
-    by_customer = is_forgotten(stones, sessions["customer_id"]) & ~by_session
-    if by_customer.any():
-        theirs = sessions["session_id"].filter(by_customer)
-        _bury(store, tombstones("session_id", digests(theirs)))
-        store.manifest.purge_pending = True
-    return sessions.filter(by_session | by_customer).select("session_id")
+def add_tombstones(store: Store, new: pl.DataFrame) -> pl.DataFrame:
+    """Gives all that there are."""
+    old = store.read("forgotten", TOMBSTONES)
+    tombstones = pl.concat([old, new]).unique().sort("kind", "digest")
+    if tombstones.height > old.height:
+        store.write("forgotten", tombstones)
+    return tombstones
 
 
-def expired(store: Store, before: datetime) -> pl.DataFrame:
-    """Tombstones for the sessions that ended before a time."""
-    summaries = store.read("sessions", SUMMARIES)
-    ended = summaries.filter(pl.col("ended_at") < before)
-    undelivered = store.read("facts", STORED_FACTS).join(summaries, "session_id", "anti")
-    stale = undelivered.filter(pl.coalesce("opened_at", "stated_at") < before)
-    return tombstones("session_id", digests(pl.concat([ended["session_id"], stale["session_id"]])))
+def among_forgotten(store: Store, ids: pl.Series, facts: pl.DataFrame) -> pl.Series:
+    """The sessions that were forgotten, or whose customer was. The latter get a tombstone too."""
+    tombstones = store.read("forgotten", TOMBSTONES)
+    if tombstones.is_empty():
+        return ids.clear()
+    sessions = ids.to_frame().join(facts, on="session_id", how="left")
+    by_session = is_forgotten(tombstones, sessions["session_id"])
+    by_customer = is_forgotten(tombstones, sessions["customer_id"]) & ~by_session
+    theirs = sessions["session_id"].filter(by_customer)
+    add_tombstones(store, as_tombstones("session_id", digests(theirs)))
+    return sessions["session_id"].filter(by_session | by_customer)
 
 
-def forget(store: Store, new_stones: pl.DataFrame) -> dict[str, int]:
+def forget(store: Store, new: pl.DataFrame) -> dict[str, int]:
     """Deletes every row that a tombstone, old or new, speaks of. Gives the count by table."""
-    stones = _bury(store, new_stones)
-    tables = {name: store.read(name, schema) for name, schema in _TABLES_BY_SESSION.items()}
-    facts = tables["facts"]
-    of_customers = facts["session_id"].filter(is_forgotten(stones, facts["customer_id"]))
-    ids = pl.concat([table["session_id"] for table in tables.values()]).unique()
-    gone = pl.concat([ids.filter(is_forgotten(stones, ids)), of_customers]).unique()
-    _bury(store, tombstones("session_id", digests(of_customers)))
+    tombstones = add_tombstones(store, new)
+    tables = [store.read(name, schema) for name, schema in _TABLES_BY_SESSION.items()]
+    # A draw keeps the customer id of its day, which an export may have changed since.
+    theirs = pl.concat(
+        table["session_id"].filter(is_forgotten(tombstones, table["customer_id"]))
+        for table in tables
+        if "customer_id" in table
+    )
+    add_tombstones(store, as_tombstones("session_id", digests(theirs)))
+    ids = pl.concat([table["session_id"] for table in tables]).unique()
+    return delete_sessions(store, pl.concat([ids.filter(is_forgotten(tombstones, ids)), theirs]))
 
-    is_gone = pl.col("session_id").is_in(gone.implode())
+
+def delete_sessions(store: Store, ids: pl.Series) -> dict[str, int]:
+    """From every table. The workspace's other files are then due for a purge."""
+    is_gone = pl.col("session_id").is_in(ids.implode())
     removed = {MESSAGES: 0}
     files = store.shard_files()
-    for shard in tables["sessions"].filter(is_gone)["shard"].unique().sort():
-        messages = read_shard(files[shard])
+    for shard in store.read("sessions", SUMMARIES).filter(is_gone)["shard"].unique().sort():
+        messages = read_shard(files.get(shard, []))
         kept = messages.filter(~is_gone)
         removed[MESSAGES] += messages.height - kept.height
         store.write(MESSAGES, as_stored(kept), shard)
-    for name, table in tables.items():
+    for name, schema in _TABLES_BY_SESSION.items():
+        table = store.read(name, schema)
         kept = table.filter(~is_gone)
-        if "customer_id" in kept.columns:
-            kept = kept.filter(~is_forgotten(stones, kept["customer_id"]))
         removed[name] = table.height - kept.height
         if removed[name]:
             store.write(name, kept)
     store.manifest.sessions -= removed["sessions"]
     store.manifest.messages -= removed[MESSAGES]
-    store.manifest.purge_pending = True
+    store.manifest.purge_pending = store.manifest.features_stale = True
     return removed
-
-
-def _bury(store: Store, new_stones: pl.DataFrame) -> pl.DataFrame:
-    old = store.read("forgotten", TOMBSTONES)
-    stones = pl.concat([old, new_stones]).unique().sort("kind", "digest")
-    if stones.height > old.height:
-        store.write("forgotten", stones)
-    return stones

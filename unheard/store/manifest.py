@@ -1,11 +1,12 @@
 """The record of which table versions belong together. It is written last and read first."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from unheard.errors import InputError
+from unheard.errors import DamagedFileError, damaged
 from unheard.files import write_text
 
 _FILE = "manifest.json"
@@ -17,21 +18,29 @@ class Manifest(BaseModel):
     revision: int = 0
     sessions: int = 0
     messages: int = 0
-    # The files met in folders, each with its size, time of change and content hash.
+    # The files met in folders, each with its size, time of change and content hash. The key is a
+    # hash of the file's name, since that may be a chat's id.
     files: dict[str, tuple[int, int, str]] = {}
-    # True from the moment sessions leave the tables until they have left every other file too.
+    # The latest retention cutoff. Should it move back, the known files are to be read again.
+    expired_before: datetime | None = None
+    files_to_reread: list[str] = []
+    # From the moment that ids, or words, leave the tables until they have left the other files too.
     purge_pending: bool = False
+    features_stale: bool = False
     synthetic: bool = False
 
     @classmethod
     def read(cls, store: Path) -> Self:
-        if (store / _FILE).exists():
+        if not (store / _FILE).exists() and not any(store.glob("*/_delta_log")):
+            return cls()
+        try:
             return cls.model_validate_json((store / _FILE).read_bytes())
-        if any(store.glob("*/_delta_log")) and not (store / _FILE).exists():
-            raise InputError(
-                f"{store / _FILE} is missing. Restore it from a copy of the workspace."
-            )
-        return cls()
+        except (FileNotFoundError, ValidationError):
+            raise damaged_manifest(store) from None
 
     def write(self, store: Path) -> None:
         write_text(store / _FILE, self.model_dump_json(indent=1))
+
+
+def damaged_manifest(store: Path) -> DamagedFileError:
+    return damaged(store / _FILE, "writes it again from the tables and loses nothing")

@@ -59,5 +59,12 @@ DRAWS = pl.Schema(
 LABEL_KEY = ["session_id", "reader"]
 LABELS = pl.Schema({"session_id": pl.String(), "reader": pl.String(), "dissatisfied": pl.Boolean()})
 
-# Only the hash of a forgotten id is kept. `kind` is the column that it belongs to.
+# The words of each session's participants' names, as hashes. They are masked in its messages.
+NAMES = pl.Schema({"session_id": pl.String(), "digest": pl.Int64()})
+
+# What has gone leaves only the hash of its id. `kind` is `session_id` or `customer_id` for what was
+# forgotten, and `deleted` for a session that the help desk deleted.
 TOMBSTONES = pl.Schema({"kind": pl.String(), "digest": pl.Int64()})
+REDACTIONS = pl.Schema({"session": pl.Int64(), "message": pl.Int64()})
+# Unlike those, an expired session may come back, once it no longer counts as too old.
+EXPIRED = pl.Schema({"digest": pl.Int64(), "ended_at": TIME})

@@ -1,10 +1,12 @@
 """The session table: everything known about each session, joined from the stored tables."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
+from unheard.identity import is_placeholder, placeholder_note
 from unheard.schema import IN_SCOPE, SESSIONS, TIME, Status, attributes
+from unheard.store.clock import first_stray_time
 from unheard.store.draws import with_followups
 from unheard.store.schemas import DRAWS, STORED_FACTS, SUMMARIES
 from unheard.store.tables import Store
@@ -21,26 +23,36 @@ def session_table(store: Store, settings: Settings) -> pl.DataFrame:
     )
     if not table["session_id"].is_sorted():
         table = table.sort("session_id")
+    table = _with_believable_times(table.with_columns(pl.coalesce("started_at", "opened_at")))
+    placeholder, customer = is_placeholder(table["customer_id"]), pl.col("customer_id")
     table = with_circumstances(table, settings.timezone).with_columns(
         pl.col("messages", "words").fill_null(0),
-        started_at=pl.coalesce("started_at", "opened_at"),
+        customer_id=pl.when(~placeholder).then(customer),
+        _placeholder_id=pl.when(placeholder).then(customer),
         status=_status(newest_data(table), settings),
         dissatisfied=pl.col("rating") <= settings.dissatisfied_up_to,
         score=pl.lit(None, pl.Float64),
     )
-    table = table.select(*SESSIONS, "shard", "revision", "closed_at", *attributes(facts))
+    internal = ("shard", "revision", "closed_at", "_placeholder_id", "_misdated")
+    table = table.select(*SESSIONS, *internal, *attributes(facts))
     draws = store.read("draws", DRAWS)
     return with_followups(table, draws, dissatisfied_up_to=settings.dissatisfied_up_to)
 
 
 def newest_data(sessions: pl.DataFrame) -> datetime | None:
-    """The last message's time. A stray few that lie in the future are typing errors."""
-    ended = pl.col("ended_at")
-    future = ended > datetime.now(UTC) + timedelta(days=1)
-    newest: datetime | None = sessions.select(
-        ended.filter(~future | (future.mean() > 0.01)).max()
-    ).item()
+    """The last message's time."""
+    newest: datetime | None = sessions.select(pl.col("ended_at").max()).item()
     return newest
+
+
+def oddities(sessions: pl.DataFrame) -> list[str]:
+    """A sentence for each kind of value that the session table does not take at its word."""
+    notes = []
+    if placeholders := sessions["_placeholder_id"].count():
+        notes.append(placeholder_note(placeholders))
+    if misdated := sessions["_misdated"].sum():
+        notes.append(f"Chats with a date in the future, which counts as unknown: {misdated:,}.")
+    return notes
 
 
 def window_opens(newest: datetime | None, settings: Settings) -> datetime | None:
@@ -80,6 +92,16 @@ def with_circumstances(summaries: pl.DataFrame, timezone: str) -> pl.DataFrame:
     ).drop("longest_wait")
 
 
+def _with_believable_times(table: pl.DataFrame) -> pl.DataFrame:
+    stray = pl.lit(first_stray_time(pl.concat([table["started_at"], table["ended_at"]])), TIME)
+    started, ended = ((pl.col(end) >= stray).fill_null(False) for end in ("started_at", "ended_at"))
+    return table.with_columns(
+        pl.when(~started).then("started_at"),
+        pl.when(~ended).then("ended_at"),
+        _misdated=started | ended,
+    )
+
+
 def _status(newest: datetime | None, settings: Settings) -> pl.Expr:
     window = pl.lit(window_opens(newest, settings), TIME)
     return (
@@ -91,7 +113,7 @@ def _status(newest: datetime | None, settings: Settings) -> pl.Expr:
         .then(pl.lit(Status.RATED))
         .when(~pl.col("offered"))
         .then(pl.lit(Status.NEVER_ASKED))
-        .when(pl.col("ended_at") > window)
+        .when((pl.col("ended_at") > window) | pl.col("_misdated"))
         .then(pl.lit(Status.PENDING))
         .otherwise(pl.lit(Status.UNANSWERED))
         .cast(SESSIONS["status"])

@@ -4,23 +4,17 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import unquote
 
 import polars as pl
 import polars.selectors as cs
 from deltalake import DeltaTable, write_deltalake
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from unheard.errors import InputError
-from unheard.store.manifest import Manifest
+from unheard.store import delta
+from unheard.store.manifest import Manifest, damaged_manifest
 
 MESSAGES = "messages"
-_PROPERTIES = {
-    # Column statistics would copy chat text and ids into the commit log.
-    "delta.dataSkippingNumIndexedCols": "0",
-    # Rolling back needs the log, however long ago the last good commit was.
-    "delta.enableExpiredLogCleanup": "false",
-}
 
 
 class Store:
@@ -29,9 +23,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.scratch = folder / "scratch"
-        self.manifest = Manifest.read(folder)
-        self._committed = self.manifest.model_copy(deep=True)
-        self._open: dict[str, DeltaTable] = {}
+        self._load()
 
     @property
     def data_versions(self) -> dict[str, int]:
@@ -40,16 +32,16 @@ class Store:
 
     def read(self, name: str, empty: pl.Schema) -> pl.DataFrame:
         """A whole table; until it is first written, an empty one with the columns of `empty`."""
-        files = [path for path, _ in self._files(name)]
+        files = [file.path for file in self._files(name)]
         if not files:
             return empty.to_frame()
-        table = pl.read_parquet(sorted(files), glob=False, hive_partitioning=False)
+        table = delta.read_files(files)
         return table.cast({column: empty[column] for column in table.columns if column in empty})
 
     def shard_files(self) -> dict[int, list[Path]]:
         shards: dict[int, list[Path]] = {}
-        for path, shard in sorted(self._files(MESSAGES)):
-            shards.setdefault(shard, []).append(path)
+        for file in self._files(MESSAGES):
+            shards.setdefault(file.shard, []).append(file.path)
         return shards
 
     def write(self, name: str, table: pl.DataFrame, shard: int | None = None) -> None:
@@ -65,63 +57,84 @@ class Store:
             schema_mode="overwrite" if shard is None else None,
             partition_by=None if shard is None else "shard",
             predicate=f"shard = {shard}" if known and shard is not None else None,
-            configuration=None if known else _PROPERTIES,
+            configuration=None if known else delta.PROPERTIES,
             target_file_size=2**40,
         )
         self.manifest.versions[name] = self._table(name).version()
 
     def commit(self) -> None:
-        """Makes all writes so far visible, then deletes the files that they replaced."""
+        """Puts all writes so far on disk, makes them visible, then deletes what they replaced."""
+        for name, version in self.manifest.versions.items():
+            if version != (before := self._committed.versions.get(name, -1)):
+                delta.sync_commits(self.folder / name, self._files(name), before)
         if self.manifest != self._committed:
             self.manifest.write(self.folder)
             self._committed = self.manifest.model_copy(deep=True)
         for name in self.manifest.versions:
             # Delta's own vacuum leaves the temporary files of a killed write behind.
-            live = {path for path, _ in self._files(name)}
+            live = {file.path for file in self._files(name)}
             for path in (self.folder / name).glob("**/part-*"):
                 if path not in live:
                     path.unlink()
 
+    def check(self) -> None:
+        """Names a file that is not as the manifest says."""
+        for name, version in self.manifest.versions.items():
+            files = self._files(name)
+            if delta.has_moved_on(self.folder / name, version, files):
+                raise damaged_manifest(self.folder)  # an older one has been put back
+            for file in files:
+                if not file.is_whole:
+                    raise delta.damaged_data(file.path)
+
     def roll_back(self) -> None:
-        """Undoes what an interrupted writer left beyond the manifest."""
+        """Undoes whatever lies beyond the manifest on disk: our writes, or a killed writer's."""
+        self._load()
+        self.check()
         self.manifest.write(self.folder)
-        shutil.rmtree(self.scratch, ignore_errors=True)
         for folder in self.folder.glob("*/"):
             version = self.manifest.versions.get(folder.name)
             if version is None:
                 shutil.rmtree(folder)
-            elif (table := self._table(folder.name)).version() != version:
-                table.restore(version)
-                self.manifest.versions[folder.name] = table.version()
+            else:
+                delta.cut_log(folder, version)
+        for draft in self.folder.glob(".*.draft"):
+            draft.unlink()
         self.commit()
+
+    def _load(self) -> None:
+        self.manifest = Manifest.read(self.folder)
+        self._committed: Manifest = self.manifest.model_copy(deep=True)
+        self._open: dict[str, DeltaTable] = {}
 
     def _table(self, name: str) -> DeltaTable:
         if name not in self._open:
-            self._open[name] = DeltaTable(self.folder / name)
+            self._open[name] = delta.open_table(
+                self.folder / name, self.manifest.versions.get(name)
+            )
         return self._open[name]
 
-    def _files(self, name: str) -> list[tuple[Path, int]]:
+    def _files(self, name: str) -> list[delta.DataFile]:
         if name not in self.manifest.versions:
             return []
-        actions = pl.DataFrame(self._table(name).get_add_actions(flatten=True))
-        shards = actions.get_column("partition.shard", default=pl.Series([0] * actions.height))
-        return [
-            (self.folder / name / unquote(path), shard)
-            for path, shard in zip(actions["path"], shards, strict=True)
-        ]
+        return delta.data_files(self.folder / name, self._table(name))
+
+
+def store_lock(folder: Path) -> BaseFileLock:
+    return FileLock(folder / "store.lock")
 
 
 @contextmanager
 def transaction(folder: Path) -> Iterator[Store]:
     """The store under its lock. A block that ends without an error commits."""
-    with FileLock(folder / "store.lock"):
+    with store_lock(folder):
         store = Store(folder)
         store.roll_back()
         try:
             yield store
             store.commit()
         except InputError:
-            Store(folder).roll_back()  # at once, so that nothing of a refused file stays on disk
+            store.roll_back()  # at once, so that nothing of a refused file stays on disk
             raise
         finally:
             shutil.rmtree(store.scratch, ignore_errors=True)

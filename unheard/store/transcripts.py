@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from unheard.schema import MESSAGES, SPEAKER
+from unheard.store.delta import read_files
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def messages_of(shard_files: dict[int, list[Path]], sessions: pl.DataFrame) -> p
 def read_shard(files: list[Path]) -> pl.DataFrame:
     if not files:
         return MESSAGES.to_frame()
-    messages = pl.read_parquet(files, glob=False, hive_partitioning=False)
+    messages = read_files(files)
     if not messages["position"].is_sorted():
         messages = messages.sort("position")
     return messages.select(*MESSAGES).cast({"speaker": SPEAKER})

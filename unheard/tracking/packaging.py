@@ -25,17 +25,7 @@ _CARRIED = ("unheard", "unheard.lightning_modules", "unheard.conf")
 def package(committee: Committee, folder: Path) -> Path:
     """Builds the model in an empty folder, and gives its place."""
     committee.save(folder / "committee")
-    (script := folder / "mlflow_model.py").write_text(_ENTRY_SCRIPT)
-    for name in _CARRIED:
-        spec = find_spec(name)
-        assert spec is not None
-        assert spec.origin is not None
-        shutil.copytree(
-            Path(spec.origin).parent,
-            folder.joinpath(*name.split(".")),
-            ignore=shutil.ignore_patterns("__pycache__"),
-            dirs_exist_ok=True,
-        )
+    script = _write_code(folder, folder)
     mlflow.pyfunc.save_model(
         folder / "model",
         python_model=str(script),
@@ -45,3 +35,24 @@ def package(committee: Committee, folder: Path) -> Path:
         pip_requirements=[need for need in requires("unheard") or [] if "extra ==" not in need],
     )
     return folder / "model"
+
+
+def renew_code(model: Path) -> None:
+    """Gives a stored model this release's code. Its own may name modules that have since moved."""
+    shutil.rmtree(model / "code", ignore_errors=True)
+    _write_code(model, model / "code")
+
+
+def _write_code(script_folder: Path, package_folder: Path) -> Path:
+    for name in _CARRIED:
+        spec = find_spec(name)
+        assert spec is not None
+        assert spec.origin is not None
+        shutil.copytree(
+            Path(spec.origin).parent,
+            package_folder.joinpath(*name.split(".")),
+            ignore=shutil.ignore_patterns("__pycache__"),
+            dirs_exist_ok=True,
+        )
+    (script := script_folder / "mlflow_model.py").write_text(_ENTRY_SCRIPT)
+    return script

@@ -1,12 +1,18 @@
 """The registered model's versions, and which of them is the champion."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import unquote, urlparse
+from zipfile import BadZipFile
 
 import mlflow
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.exceptions import MlflowException
+from pydantic import ValidationError
 
-from unheard.errors import InputError
+from unheard.errors import InputError, damaged
+from unheard.files import sync
 from unheard.models.committee import Committee, Version
 from unheard.models.families import family_named
 from unheard.tracking.packaging import package
@@ -40,27 +46,42 @@ class Registry:
         return sorted(found, key=lambda version: int(version.version))
 
     def load(self, number: int) -> Version:
-        with TemporaryDirectory() as folder:
-            stored = mlflow.artifacts.download_artifacts(
-                run_id=self._version(number).run_id,
-                artifact_path="model/artifacts/committee",
-                dst_path=folder,
-                tracking_uri=self.tracker.uri,
-            )
-            return Version(number, Committee.load(Path(stored), family_named))
+        version = self._version(number)
+        try:
+            with TemporaryDirectory() as folder:
+                stored = mlflow.artifacts.download_artifacts(
+                    run_id=version.run_id,
+                    artifact_path="model/artifacts/committee",
+                    dst_path=folder,
+                    tracking_uri=self.tracker.uri,
+                )
+                return Version(number, Committee.load(Path(stored), family_named))
+        except (BadZipFile, EOFError, FileNotFoundError, ValidationError, MlflowException):
+            if not (source := version.source or "").startswith("file:"):
+                raise
+            raise damaged(_path(source), f"gives up model version {number}") from None
+
+    def delete(self, number: int) -> None:
+        self._client.delete_model_version(self._name, str(number))
 
     def from_search(self, search_id: str) -> Version | None:
         same = [v for v in self.versions() if v.tags.get("search_id") == search_id]
         return self.load(int(same[0].version)) if same else None
 
     def register(self, committee: Committee, run_id: str) -> Version:
+        source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
+        if source.startswith("file:"):
+            # MLflow would keep any file that a killed attempt has left, whole or not.
+            shutil.rmtree(_path(source), ignore_errors=True)
         with TemporaryDirectory() as folder:
             self._client.log_artifacts(run_id, str(package(committee, Path(folder))), "model")
+        if source.startswith("file:"):
+            sync(*_path(source).glob("artifacts/**/*"))
         if self._model() is None:
             self._client.create_registered_model(self._name)
         version = self._client.create_model_version(
             self._name,
-            f"{self._client.get_run(run_id).info.artifact_uri}/model",
+            source,
             run_id,
             tags={
                 "search_id": committee.provenance.id,
@@ -93,3 +114,7 @@ class Registry:
             if int(version.version) == number:
                 return version
         raise InputError(f"There is no model version {number}. `unheard champion` lists them.")
+
+
+def _path(uri: str) -> Path:
+    return Path(unquote(urlparse(uri).path))

@@ -9,7 +9,7 @@ from optuna.storages import RDBStorage
 from unheard.models.base import Recipe
 from unheard.models.search_file import Grid, Search
 from unheard.models.training_set import TrainingSet
-from unheard.tracking.tracker import sqlite_store
+from unheard.tracking.storage import optuna_storage
 from unheard.workspace.layout import Workspace
 
 # The key under which a finished trial keeps its metrics.
@@ -20,7 +20,7 @@ def grid_points(
     workspace: Workspace, search: Search, data: TrainingSet
 ) -> list[tuple[optuna.Trial, Recipe]]:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    storage, prefix = _storage(workspace), f"{search.name}-{search.id_on(data.version)}"
+    storage, prefix = optuna_storage(workspace), f"{search.name}-{search.id_on(data.version)}"
     return [
         (trial, grid.recipe(trial.params, search.oversample))
         for number, grid in enumerate(search.grids)
@@ -33,14 +33,6 @@ def finish(trial: optuna.Trial, metrics: dict[str, float]) -> None:
     # After saving the last point, the sampler tries to stop a loop that ask and tell do not have.
     with suppress(RuntimeError):
         trial.study.tell(trial, metrics["log_loss"])
-
-
-def _storage(workspace: Workspace) -> RDBStorage:
-    if url := workspace.settings.servers.optuna_url:
-        return RDBStorage(url.get_secret_value())
-    return RDBStorage(
-        sqlite_store(workspace.optuna / "optuna.db", lambda new: RDBStorage(new).engine.dispose())
-    )
 
 
 def _trials(storage: RDBStorage, name: str, grid: Grid, data: TrainingSet) -> list[optuna.Trial]:

@@ -1,28 +1,17 @@
 """The workspace's MLflow, or the team's."""
 
-import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
-from sqlalchemy import URL
 
-from unheard.files import replacing, write_text
+from unheard.tracking.storage import mlflow_uri
 from unheard.workspace.layout import Workspace
-
-# MLflow stores absolute addresses in these columns.
-_ADDRESSES = [
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-]
 
 
 @dataclass(frozen=True)
@@ -36,7 +25,7 @@ class Tracker:
     def of(cls, workspace: Workspace) -> Self:
         servers, artifacts = workspace.settings.servers, (workspace.mlflow / "artifacts").as_uri()
         with FileLock(workspace.mlflow / "setup.lock"):
-            uri = servers.mlflow_url or _local_store(workspace.mlflow)
+            uri = mlflow_uri(workspace)
             client = MlflowClient(uri, uri)
             if experiment := client.get_experiment_by_name(servers.model_name):
                 if experiment.lifecycle_stage == "deleted":
@@ -91,38 +80,3 @@ class Tracker:
             ],
             [Param(name, str(value)) for name, value in (params or {}).items()],
         )
-
-
-def sqlite_store(database: Path, create: Callable[[str], object]) -> str:
-    """The database's URI. A new one is built aside, since a half-made schema never opens."""
-
-    def uri(path: Path) -> str:
-        return URL.create("sqlite", database=str(path)).render_as_string()
-
-    if not database.exists():
-        with replacing(database) as draft:
-            create(uri(draft))
-    return uri(database)
-
-
-def _local_store(folder: Path) -> str:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    database, note, here = folder / "mlflow.db", folder / "location.txt", folder.as_uri() + "/"
-
-    def create(uri: str) -> None:
-        SqlAlchemyStore(uri, here + "artifacts").engine.dispose()  # type: ignore[no-untyped-call]
-
-    uri = sqlite_store(database, create)
-    before = note.read_text() if note.exists() else None
-    if before and before != here:
-        with closing(sqlite3.connect(database)) as connection, connection:
-            for table, column in _ADDRESSES:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1) "
-                    f"WHERE substr({column}, 1, length(:before)) = :before",
-                    {"here": here, "before": before},
-                )
-    if before != here:
-        write_text(note, here)
-    return uri

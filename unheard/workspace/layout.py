@@ -1,19 +1,22 @@
 """The one folder that holds all state, and the settings that go with it."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from filelock import BaseFileLock, FileLock
 
-from unheard.errors import InputError
+from unheard.errors import InputError, damaged
 from unheard.files import write_text
 from unheard.workspace.settings import Settings, load_settings
 
 # Raise this, and add a migration, whenever an earlier release could misread what is stored.
-FORMAT = 1
+FORMAT = 2
 SETTINGS_FILE = "unheard.yaml"
+# Delta Lake cannot address a folder with one of these in its path.
+_UNFIT_FOR_A_PATH = re.compile(r"[\[\]|\x00-\x1f\x7f]")
 _MARKER = "workspace.json"
 FOLDERS = ("store", "features", "reports", "followup", "set_aside", "mlflow", "optuna", "prefect")
 
@@ -24,7 +27,7 @@ class Workspace:
     settings: Settings
 
     @classmethod
-    def at(cls, root: Path, config: Path | None = None) -> Self:
+    def at(cls, root: Path, config: Path | None = None, *, check_format: bool = True) -> Self:
         """Reads the settings and checks the format. Writes nothing."""
         root = root.expanduser().resolve()
         if root.exists() and not root.is_dir():
@@ -32,10 +35,7 @@ class Workspace:
         if config is None and (root / SETTINGS_FILE).exists():
             config = root / SETTINGS_FILE
         workspace = cls(root, load_settings(config))
-        if (
-            workspace.exists
-            and (found := json.loads((root / _MARKER).read_text())["format"]) > FORMAT
-        ):
+        if check_format and workspace.exists and (found := workspace.format) > FORMAT:
             raise InputError(
                 f"{root} was written by a newer unheard (format {found}; this release reads up to "
                 f"{FORMAT}). Upgrade unheard. Nothing was changed."
@@ -52,8 +52,23 @@ class Workspace:
     def exists(self) -> bool:
         return (self.root / _MARKER).exists()
 
+    @property
+    def format(self) -> int:
+        try:
+            return int(json.loads((self.root / _MARKER).read_bytes())["format"])
+        except (ValueError, LookupError, TypeError):
+            raise damaged(self.root / _MARKER, "writes it again and loses nothing") from None
+
+    def mark(self, stored_format: int) -> None:
+        write_text(self.root / _MARKER, json.dumps({"format": stored_format}) + "\n")
+
     def create(self) -> Self:
         """Makes the workspace if it is new. Its folders are for their owner alone."""
+        if unfit := _UNFIT_FOR_A_PATH.search(str(self.root)):
+            raise InputError(
+                f"The workspace's path, {self.root}, holds {unfit[0]!r}, and tables cannot be "
+                "stored under such a path. Rename that folder, or give --workspace another."
+            )
         taken = [name for name in FOLDERS if (self.root / name).exists()]
         if taken and not self.exists:
             raise InputError(
@@ -61,7 +76,7 @@ class Workspace:
                 "Give --workspace a new folder."
             )
         if not self.exists:
-            write_text(self.root / _MARKER, json.dumps({"format": FORMAT}) + "\n")
+            self.mark(FORMAT)
         for name in FOLDERS:
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
         return self

@@ -12,10 +12,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from unheard.files import replacing, write_text
+from unheard.files import replacing, sync, write_text
 from unheard.spreadsheet import to_csv
 
 PAGE, SUMMARY, SESSIONS = "report.html", "summary.json", "sessions.parquet"
+# In a report's folder, this file spares its sessions from the nightly pruning.
+KEEP = "keep-sessions"
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,13 @@ class Publication:
 
     @classmethod
     def latest(cls, reports: Path) -> Self | None:
-        folder = (reports / "latest").resolve()
-        return cls(folder) if (folder / SUMMARY).exists() else None
+        """None also if it has been damaged since: no old report may stop a new one."""
+        latest = cls((reports / "latest").resolve())
+        try:
+            latest.table("trend")
+            return latest if latest.summary else None
+        except (OSError, ValueError, pl.exceptions.PolarsError):
+            return None
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -58,6 +65,7 @@ def publish(
             write_parquet(draft / f"{name}.parquet", table)
             write_text(draft / f"{name}.csv", to_csv(table))
         draft.rename(folder)
+        sync(reports)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     if latest.is_dir() and not latest.is_symlink():  # some ways of copying turn a link into a copy
@@ -65,6 +73,25 @@ def publish(
     with replacing(latest) as link:
         link.symlink_to(folder.name, target_is_directory=True)
     return Publication(folder)
+
+
+def surplus_sessions(reports: Path, keep: int | None) -> list[Path]:
+    """The session tables of all reports but the newest `keep`."""
+    newest = (reports / "latest").resolve()
+    folders = [folder for folder in reports.glob("????-??-??T*Z-*/") if folder != newest]
+    older = sorted(folders, reverse=True)[keep - 1 :] if keep else []
+    return [folder / SESSIONS for folder in older if (folder / SESSIONS).exists()]
+
+
+def prune(reports: Path, keep: int | None, *, even_if_kept: bool = False) -> list[int]:
+    """Deletes those tables, and gives their sizes. The figures stay. Needs the store's lock."""
+    sizes = []
+    for table in surplus_sessions(reports, keep):
+        if even_if_kept or not table.with_name(KEEP).exists():
+            sizes.append(table.stat().st_size)
+            table.unlink()
+            table.with_name(KEEP).unlink(missing_ok=True)
+    return sizes
 
 
 def write_parquet(path: Path, table: pl.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """The settings: `conf/settings.yaml`, then the user's file, then UNHEARD_ variables."""
 
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -52,10 +53,16 @@ class TrainSettings(Section):
 class ReportSettings(Section):
     segments: tuple[str, ...] | None
     by_agent: bool
+    keep_sessions: int | None = Field(ge=1)
 
 
 class PrivacySettings(Section):
     retention_days: int | None = Field(ge=1, le=36_500)
+
+    @property
+    def cutoff(self) -> datetime | None:
+        """Sessions that ended before this are too old to keep."""
+        return datetime.now(UTC) - timedelta(self.retention_days) if self.retention_days else None
 
 
 class ScheduleSettings(Section):

@@ -22,6 +22,7 @@ Column = Literal[
     "kind",
     "private",
     "public",
+    "deleted",
     "rating",
     "rated_at",
     "offered",

@@ -11,7 +11,16 @@ from unheard.errors import InputError
 from unheard.schema import MESSAGES, SPEAKER
 from unheard.sources import limits
 from unheard.sources.attributes import COMMON, as_attribute
-from unheard.sources.batch import SET_ASIDE, Batch, Fault, Omitted, as_facts, split_off
+from unheard.sources.batch import (
+    DELETIONS,
+    PARTICIPANTS,
+    SET_ASIDE,
+    Batch,
+    Fault,
+    Omitted,
+    as_facts,
+    split_off,
+)
 from unheard.sources.documents import Json
 from unheard.sources.ratings import parse_ratings
 from unheard.sources.times import TimeReader, not_a_time
@@ -89,7 +98,7 @@ class HelpDesk(ABC):
 
     @abstractmethod
     def read(self, record: Json) -> None:
-        """Pass everything in a record to `say`, `omit`, `state` or `listed`."""
+        """Pass everything in a record to `say`, `omit`, `deleted`, `named`, `state` or `listed`."""
 
     def finish(self) -> None:  # noqa: B027
         """State what only the whole file can tell."""
@@ -103,6 +112,8 @@ class HelpDesk(ABC):
         self._said: list[tuple[object, ...]] = []
         self._stated: list[dict[str, object]] = []
         self._aside: list[tuple[int, str | None, str, bool]] = []
+        self._deleted: list[tuple[str, str | None]] = []
+        self._named: set[tuple[str, str]] = set()
         self._incomplete: set[str] = set()
         self._listed = self._entries = 0
 
@@ -117,6 +128,21 @@ class HelpDesk(ABC):
         """Account for an entry that is no message."""
         self._entries += 1
         self._aside.append((self.row, session, reason.value, isinstance(reason, Omitted)))
+
+    def deleted(self, session: str | None, key: object) -> None:
+        """Record that a message was deleted or redacted, so that earlier copies of it go too."""
+        self.omit(session, Omitted.DELETED)
+        if session and (message := text(key)):
+            self._deleted.append((session, message))
+
+    def deleted_chat(self, session: str | None) -> None:
+        self.omit(session, Omitted.DELETED)
+        if session:
+            self._deleted.append((session, None))
+
+    def named(self, session: str | None, *names: object) -> None:
+        """Record the names of people in a chat, so that they are masked in its text."""
+        self._named.update((session, name) for name in map(text, names) if session and name)
 
     def listed(self, session: str | None) -> None:
         """Account for a chat that comes without its transcript."""
@@ -165,11 +191,13 @@ class HelpDesk(ABC):
         said = pl.DataFrame(self._said, _SAID, orient="row")
         stated = pl.DataFrame(self._stated, _STATED)
         omitted = pl.DataFrame(self._aside, SET_ASIDE, orient="row")
-        self._said, self._stated, self._aside = [], [], []
+        deletions = pl.DataFrame(self._deleted, DELETIONS, orient="row")
+        participants = pl.DataFrame(list(self._named), PARTICIPANTS, orient="row")
+        self._said, self._stated, self._aside, self._deleted, self._named = [], [], [], [], set()
         messages, unusable = self._messages(said)
         stated, anonymous = split_off(stated, (pl.col("_session").is_null(), Fault.NO_ID))
         set_aside = pl.concat([omitted, unusable, anonymous]).sort("row", maintain_order=True)
-        return Batch(messages, self._facts(stated), set_aside, notes)
+        return Batch(messages, self._facts(stated), set_aside, notes, deletions, participants)
 
     def _messages(self, said: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         limits.check_message_lengths(said, "text", self.path)

@@ -1,5 +1,6 @@
 """Chatwoot: pages of a conversation's messages, webhook messages, and CSAT responses."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +20,7 @@ from unheard.sources.helpdesks.base import (
 _TYPES = {"0": "incoming", "1": "outgoing", "2": "activity", "3": "template"}
 _ROLES = {"contact": "customer", "user": "agent", "agent bot": "bot", "captain assistant": "bot"}
 _PAGE_SIZE = 20
+_MADE_UP_NAME = re.compile(r"[a-z]+-[a-z]+-\d+")  # for a visitor who gave none
 
 
 @dataclass
@@ -96,6 +98,8 @@ class Reader(HelpDesk):
                 known.starts_on_full_page = len(messages) == _PAGE_SIZE
 
     def _describe(self, session: str | None, meta: object, moment: object) -> None:
+        for person in ("contact", "sender", "assignee"):
+            self._name(session, dig(meta, person))
         self.state(
             session,
             customer_id=dig(meta, "contact", "id") or dig(meta, "sender", "id"),
@@ -109,6 +113,7 @@ class Reader(HelpDesk):
         session = text(message.get("conversation_id") or dig(message, "conversation", "id"))
         kind = _TYPES.get(kind := word(message.get("message_type")), kind)
         details, content = message.get("content_attributes"), text(message.get("content"))
+        self._name(session, message.get("sender"))
         if word(message.get("content_type")) == "input csat":
             answer = dig(details, "submitted_values", "csat_survey_response", "rating")
             self.state(session, rating=answer, offered=True, stated_at=message.get("created_at"))
@@ -123,7 +128,7 @@ class Reader(HelpDesk):
         elif flag(message.get("private")):
             self.omit(session, Omitted.PRIVATE)
         elif flag(dig(details, "deleted")):
-            self.omit(session, Omitted.DELETED)
+            self.deleted(session, message.get("id"))
         elif word(message.get("status")) == "failed":
             self.omit(session, Omitted.UNDELIVERED)
         elif kind not in _TYPES.values():
@@ -137,6 +142,11 @@ class Reader(HelpDesk):
                 self._speaker(message, kind),
                 body,
             )
+
+    def _name(self, session: str | None, person: object) -> None:
+        names = (text(dig(person, key)) or "" for key in ("name", "available_name"))
+        if _ROLES.get(word(dig(person, "type"))) != "bot":
+            self.named(session, *(name for name in names if not _MADE_UP_NAME.fullmatch(name)))
 
     def _speaker(self, message: Json, kind: str) -> str:
         if kind == "incoming":

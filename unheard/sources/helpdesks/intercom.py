@@ -40,11 +40,21 @@ class Reader(HelpDesk):
     @staticmethod
     def recognises(record: Json) -> bool:
         is_conversation = word(record.get("type")) == "conversation"
-        fields = record.keys() & {"source", "state", "contacts", "conversation_rating"}
-        return "conversation_parts" in record or (is_conversation and bool(fields))
+        fields = record.keys() & {
+            "source",
+            "state",
+            "contacts",
+            "conversation_rating",
+            "deleted_at",
+        }
+        is_receipt = word(record.get("object")) == "conversation" and "deleted" in record
+        return "conversation_parts" in record or (is_conversation and bool(fields)) or is_receipt
 
     def read(self, record: Json) -> None:
         session, survey = text(record.get("id")), record.get("conversation_rating")
+        if record.get("deleted_at") or flag(record.get("deleted")):
+            self.deleted_chat(session)
+            return
         parts = dig(record, "conversation_parts", "conversation_parts")
         closed_at, incomplete = None, None
         if isinstance(parts, list):
@@ -56,7 +66,10 @@ class Reader(HelpDesk):
             incomplete = len(parts) < stated or (not stated and len(parts) >= _PART_CAP)
         else:
             self.listed(session)
+            if flag(dig(record, "source", "redacted")):
+                self.deleted(session, "source")
         contacts = objects(dig(record, "contacts", "contacts"))
+        self.named(session, *(contact.get("name") for contact in contacts))
         self.state(
             session,
             customer_id=contacts[0].get("id") if contacts else None,
@@ -75,17 +88,25 @@ class Reader(HelpDesk):
     def _read_transcript(self, session: str | None, record: Json, parts: list[Json]) -> object:
         """Returns the time of the first close after the customer has written."""
         closed_at, speakers = None, set()
+        whole = {"redacted": True} if flag(record.get("redacted")) else {}
         if isinstance(first := record.get("source") or record.get("conversation_message"), dict):
             speakers.add(
-                self._say(session, first | {"id": "source", "created_at": record.get("created_at")})
+                self._say(
+                    session,
+                    first | whole | {"id": "source", "created_at": record.get("created_at")},
+                )
             )
-        for part in parts:
+        for part in (part | whole for part in parts):
             kind = word(part.get("part_type"))
+            if word(dig(part, "author", "type")) == "admin":
+                self.named(session, dig(part, "author", "name"))
             if "note" in kind:
                 self.omit(session, Omitted.PRIVATE)
             elif "rating" in kind:
                 self.omit(session, Omitted.SURVEY)
-            elif kind == "comment" or (_MAY_HOLD_A_MESSAGE.fullmatch(kind) and _body(part)):
+            elif kind == "comment" or (
+                _MAY_HOLD_A_MESSAGE.fullmatch(kind) and (flag(part.get("redacted")) or _body(part))
+            ):
                 speakers.add(self._say(session, part))
             else:
                 self.omit(session, Omitted.EVENT)
@@ -96,13 +117,15 @@ class Reader(HelpDesk):
     def _say(self, session: str | None, part: Json) -> str:
         author = part.get("author")
         speaker = self.role(dig(author, "type"), _ROLES, dig(author, "name"))
+        if speaker != "bot":
+            self.named(session, dig(author, "name"))
         automatic = word(part.get("delivered_as")) in _SENT_AUTOMATICALLY
         if speaker == "agent" and (
             automatic or flag(dig(author, "from_ai_agent")) or flag(dig(author, "is_ai_answer"))
         ):
             speaker = "bot"
         if flag(part.get("redacted")):
-            self.omit(session, Omitted.DELETED)
+            self.deleted(session, part.get("id"))
         else:
             self.say(session, part.get("id"), part.get("created_at"), speaker, _body(part))
         return speaker

@@ -53,6 +53,13 @@ class Reader(HelpDesk):
         elif not has_events:
             self.listed(session)
         users = {word(user.get("id")): user for user in objects(record.get("users"))}
+        people = (user for key, user in users.items() if not _BOT_ID.fullmatch(key))
+        fields = (field for event in events for field in objects(event.get("fields")))
+        self.named(
+            session,
+            *(user.get("name") for user in people),
+            *(field.get("answer") for field in fields if word(field.get("type")) == "name"),
+        )
         speakers = {
             self._read_event(session, event, users): event.get("author_id") for event in events
         }
@@ -87,10 +94,10 @@ class Reader(HelpDesk):
     def _read_event(self, session: str | None, event: Json, users: dict[str, Json]) -> str | None:
         """Returns the speaker, if the event is a message."""
         kind = word(event.get("type"))
-        if word(event.get("visibility") or event.get("recipients")) not in ("", "all"):
+        if flag(event.get("deleted")):
+            self.deleted(session, event.get("id"))
+        elif word(event.get("visibility") or event.get("recipients")) not in ("", "all"):
             self.omit(session, Omitted.PRIVATE)
-        elif flag(event.get("deleted")):
-            self.omit(session, Omitted.DELETED)
         elif kind in ("message", "file", "rich message"):
             speaker = self._speaker(event, users)
             body = ATTACHMENT if kind == "file" else text(event.get("text")) or _card(event)

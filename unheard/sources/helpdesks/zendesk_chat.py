@@ -1,5 +1,6 @@
 """Zendesk Chat: chats with their `history`, alone or in pages."""
 
+import re
 from collections import Counter
 
 from unheard.sources.batch import Omitted
@@ -16,6 +17,7 @@ from unheard.sources.helpdesks.base import (
 )
 
 _ROLES = {"visitor": "customer", "agent": "agent", "trigger": "bot", "bot": "bot"}
+_CHAT_ID = re.compile(r"\d{4}\.\d+\.\w+")
 
 
 class Reader(HelpDesk):
@@ -36,16 +38,22 @@ class Reader(HelpDesk):
     @staticmethod
     def recognises(record: Json) -> bool:
         is_chat = "history" in record or word(record.get("type")) in ("chat", "offline msg")
+        if flag(record.get("deleted")) and _CHAT_ID.fullmatch(text(record.get("id")) or ""):
+            return True  # nothing else may be left of it
         return bool(record.get("_paged")) or (is_chat and isinstance(record.get("visitor"), dict))
 
     def read(self, record: Json) -> None:
         session = text(record.get("id"))
         history = objects(record.get("history"))
-        offline, deleted = word(record.get("type")) == "offline msg", flag(record.get("deleted"))
+        if flag(record.get("deleted")):
+            self.deleted_chat(session)
+            return
+        names = record.get("agent_names")
+        self.named(
+            session, dig(record, "visitor", "name"), *(names if isinstance(names, list) else [])
+        )
         incomplete: bool | None = True
-        if deleted:
-            self.omit(session, Omitted.DELETED)
-        elif offline:
+        if word(record.get("type")) == "offline msg":
             self.say(
                 session, "offline", record.get("timestamp"), "customer", text(record.get("message"))
             )
@@ -81,7 +89,12 @@ class Reader(HelpDesk):
                 attached = ATTACHMENT if kind == "chat.file" or item.get("attachment") else None
                 speaker = self.role(_sender(item, chat), _ROLES, item.get("name"))
                 key = f"{moment}#{seen[moment]}"
-                self.say(session, key, moment, speaker, text(item.get("msg")) or attached)
+                if speaker != "bot":
+                    self.named(session, item.get("name"))
+                if flag(item.get("deleted")) or flag(item.get("redacted")):
+                    self.deleted(session, key)
+                else:
+                    self.say(session, key, moment, speaker, text(item.get("msg")) or attached)
             else:
                 is_survey = kind.startswith(("chat.rating", "chat.comment", "chat.request"))
                 self.omit(session, Omitted.SURVEY if is_survey else Omitted.EVENT)

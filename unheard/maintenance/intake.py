@@ -1,0 +1,171 @@
+"""Taking files in: each goes to the reader for its kind, and what became of it is told."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+
+import polars as pl
+
+from unheard.errors import InputError
+from unheard.files import write_text
+from unheard.followup.records import store_answers, store_labels
+from unheard.ingestion.arrivals import Ledger, dropped_exports, find_exports
+from unheard.ingestion.exports import Export, Reading, described
+from unheard.ingestion.ingest import Tally, ingest
+from unheard.maintenance.gone import Gone
+from unheard.sources.own_files import SheetKind
+from unheard.spreadsheet import to_csv
+from unheard.store.pseudonyms import Pseudonyms
+from unheard.store.schemas import EXPIRED
+from unheard.store.tables import Store
+from unheard.workspace.layout import Workspace
+from unheard.workspace.source_settings import SourceSettings
+
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Intake:
+    files: int = 0
+    tally: Tally = field(default_factory=Tally)
+    left_out: dict[str, str] = field(default_factory=dict)  # a dropped file's name, and why
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"files": self.files, **asdict(self.tally)}
+
+    def fail_if_incomplete(self, outcome: str) -> None:
+        if self.left_out:
+            reasons = "".join(f"\n  {why}" for why in self.left_out.values())
+            raise InputError(f"{outcome}, without these. Mend or remove each:{reasons}")
+
+
+def take_in_named(
+    workspace: Workspace,
+    store: Store,
+    tell: Tell,
+    chats: Sequence[Path],
+    ratings: Sequence[Path],
+    followups: Sequence[Path],
+    labels: Sequence[Path],
+    source: str | None,
+) -> Intake:
+    """All or nothing: a faulty file raises."""
+    taker, ledger = _Taker(workspace, store, tell), _ledger(workspace, store)
+    exports = find_exports(chats, ratings, source, workspace, ledger)
+    tally = taker.exports(exports, expect_none=bool(followups or labels))
+    scale = workspace.settings.pick_source(source)[1]
+    for file in followups:
+        taker.sheet("answers", file, scale)
+    for file in labels:
+        taker.sheet("labels", file, scale)
+    ledger.save(store.manifest)
+    return Intake(len(exports), tally)
+
+
+def take_in_dropped(workspace: Workspace, store: Store, tell: Tell) -> Intake:
+    """The drop folder's new files, if there is one. A faulty file is left out whole."""
+    if (folder := workspace.settings.ingest.drop_folder) is None:
+        return Intake()
+    taker, ledger = _Taker(workspace, store, tell), _ledger(workspace, store)
+    exports, taker.faults = dropped_exports(folder, workspace.settings, ledger)
+    tally = taker.exports(exports)
+    ledger.save(store.manifest, taker.faults)
+
+    def name(file: Path) -> str:
+        return taker.scrub(str(file.relative_to(folder)) if file != folder else f"{folder.name}/")
+
+    left_out = {name(file): taker.scrub(why) for file, why in sorted(taker.faults.items())}
+    return Intake(sum(export.path not in taker.faults for export in exports), tally, left_out)
+
+
+def _ledger(workspace: Workspace, store: Store) -> Ledger:
+    return Ledger(store.manifest, workspace.settings.privacy.cutoff)
+
+
+class _Taker:
+    def __init__(self, workspace: Workspace, store: Store, tell: Tell) -> None:
+        self._workspace, self._settings, self._store = workspace, workspace.settings, store
+        self._tell = tell
+        self._gone = Gone(store, workspace.settings)
+        self.faults: dict[Path, str] = {}
+
+    def scrub(self, text: str) -> str:
+        """A file may be named after a chat that is gone, or in bytes that are no text."""
+        return self._gone.scrub(text.encode(errors="replace").decode())
+
+    def exports(self, exports: list[Export], *, expect_none: bool = False) -> Tally:
+        if not exports:
+            if not expect_none:
+                self._tell("No new files to read.")
+            return Tally()
+        reading, tally = self._read_the_sound(exports)
+        for line in [*reading.notes, *reading.describe_set_aside()]:
+            self._tell(self.scrub(line))
+        for export in exports:
+            if (kind := reading.own_sheets.get(export.path)) and not export.only_expired:
+                self._own_sheet(kind, export)
+        if any(self.scrub(str(export.path)) != str(export.path) for export in exports):
+            self._store.manifest.purge_pending = True  # Prefect has the run's parameters
+        self._tell(_describe(sum(it.path not in self.faults for it in exports), tally))
+        return tally
+
+    def sheet(self, kind: SheetKind, file: Path, source: SourceSettings) -> None:
+        if kind == "answers":
+            notes = store_answers(self._store, file, source)
+        else:
+            notes = store_labels(self._store, file, source, self._settings.dissatisfied_up_to)
+        self._tell(self.scrub(" ".join(notes)))
+
+    def _own_sheet(self, kind: SheetKind, export: Export) -> None:
+        try:
+            self.sheet(kind, export.path, export.settings)
+        except InputError as error:
+            if not export.dropped:
+                raise
+            self.faults[export.path] = described(error, export.path)
+
+    def _read_the_sound(self, exports: list[Export]) -> tuple[Reading, Tally]:
+        """A fault may come to light after part of its file is stored. Then all starts again."""
+        while True:
+            sound = [export for export in exports if export.path not in self.faults]
+            reading = Reading(sound, self._store.read("expired", EXPIRED)["digest"])
+            tally = ingest(self._store, reading, self._settings.privacy.cutoff)
+            self._list_set_aside(reading)
+            reading.refuse_if_faulty(self._settings.ingest.max_set_aside)
+            self.faults |= reading.faults
+            if not any(reading.rows_taken[str(file)] for file in reading.faults):
+                return reading, tally
+            self._store.roll_back()
+
+    def _list_set_aside(self, reading: Reading) -> None:
+        rows = reading.set_aside
+        if gone := Gone(self._store, self._settings):  # this ingest may have added to them
+            self._gone, ids = gone, rows["session_id"]
+            theirs = [session for session in ids.drop_nulls().unique() if gone.has_session(session)]
+            rows = rows.filter(
+                ~ids.is_in(pl.Series(theirs, dtype=pl.String).implode()).fill_null(False)
+            )
+        if rows.height:
+            names = {name: self.scrub(name) for name in rows["file"].unique()}
+            rows = rows.with_columns(rows["file"].replace(names))
+            text = to_csv(Pseudonyms(self._store, self._settings).applied(rows))
+            name = f"{blake2b(text.encode(), digest_size=4).hexdigest()}.csv"
+            write_text(file := self._workspace.set_aside / name, text)
+            self._tell(f"The rows that were left out are listed in {file}.")
+
+
+def _describe(files: int, tally: Tally) -> str:
+    deleted = ""
+    if tally.messages_deleted or tally.sessions_deleted:
+        deleted = (
+            f" Removed {tally.messages_deleted:,} stored messages and {tally.sessions_deleted:,} "
+            "sessions, as deleted or forgotten."
+        )
+    return (
+        f"Read {files} {'file' if files == 1 else 'files'}: {tally.messages_new:,} new messages, "
+        f"{tally.messages_merged:,} known already; {tally.sessions_new:,} new sessions, "
+        f"{tally.sessions_changed:,} changed; {tally.ratings_changed:,} ratings new or changed."
+        + deleted
+    )

@@ -1,0 +1,146 @@
+"""Bringing a workspace up to this release's format.
+
+A migration may be killed at any point and run again, since the format is marked last.
+"""
+
+import re
+from html import unescape
+from pathlib import Path
+
+import polars as pl
+from markupsafe import escape
+
+from unheard.files import write_text
+from unheard.identity import concealed
+from unheard.ingestion.masking import masked, masked_facts
+from unheard.ingestion.shards import Shards
+from unheard.maintenance.run_history import edit_run_history
+from unheard.report.page import without_review
+from unheard.schema import attributes
+from unheard.sources.attributes import COMMON, is_personal
+from unheard.sources.headers import snake_case
+from unheard.spreadsheet import to_csv
+from unheard.store.pseudonyms import Pseudonyms
+from unheard.store.schemas import STORED_FACTS, SUMMARIES
+from unheard.store.tables import Store, transaction
+from unheard.workspace import publications
+from unheard.workspace.layout import FORMAT, Workspace
+from unheard.workspace.settings import Settings
+from unheard.workspace.source_settings import SourceSettings
+
+MASK = "[removed]"
+_LEAST_SHOWN = 20
+
+
+def migrated(workspace: Workspace) -> Workspace:
+    if workspace.format < FORMAT:
+        with transaction(workspace.store) as store:
+            if workspace.format < 2:  # another process may have been first
+                _to_format_2(workspace, store)
+                store.commit()
+                workspace.mark(2)
+    return workspace
+
+
+def _to_format_2(workspace: Workspace, store: Store) -> None:
+    """Format 2 masks attributes, publishes no contact address and keeps no file's name."""
+    from unheard.tracking.packaging import renew_code
+
+    settings = workspace.settings
+    old_facts = store.read("facts", STORED_FACTS)
+    personal = _personal_columns(old_facts, settings)
+    # The reports go first: after a kill, the store must still show which columns were personal.
+    pseudonyms = Pseudonyms(store, settings)
+    labels: dict[str, str] = {}
+    for table in workspace.reports.glob(f"*/{publications.SESSIONS}"):
+        labels |= _mask_report(table.parent, personal, pseudonyms, settings)
+    if labels:
+        pattern = re.compile("|".join(map(re.escape, sorted(labels, key=len, reverse=True))))
+
+        def relabel(text: str) -> str:
+            return pattern.sub(lambda old: labels[old[0]], text)
+
+        edit_run_history(workspace, relabel)
+        if (cells := workspace.followup / "cells.csv").exists():
+            write_text(cells, relabel(cells.read_text(encoding="utf-8", errors="replace")))
+    for model in workspace.mlflow.glob("artifacts/*/artifacts/model"):
+        renew_code(model)
+
+    facts = _masked_attributes(old_facts.drop(personal), settings)
+    if not facts.equals(old_facts):
+        store.write("facts", facts)
+    shards = Shards(store, facts)
+    shards.edit(masked)
+    shards.finish(store.read("sessions", SUMMARIES))
+    manifest = store.manifest
+    manifest.files = {concealed(name): entry for name, entry in manifest.files.items()}
+    manifest.features_stale = True
+    # Earlier erasures left ids in files that are searched now.
+    manifest.purge_pending |= "forgotten" in manifest.versions
+
+
+def _listed(settings: Settings) -> tuple[str, ...]:
+    sources = [settings.source, *settings.sources.values()]
+    return tuple(snake_case(name) for source in sources for name in source.attributes or ())
+
+
+def _personal_columns(facts: pl.DataFrame, settings: Settings) -> list[str]:
+    chosen = {
+        *COMMON,
+        *_listed(settings),
+        *(settings.report.segments or ()),
+        *(settings.followup.start_attributes or ()),
+    }
+    return [it for it in attributes(facts) if it not in chosen and is_personal(it, facts[it])]
+
+
+def _masked_attributes(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    return masked_facts(rows, SourceSettings(attributes=_listed(settings)))
+
+
+def _mask_report(
+    folder: Path, personal: list[str], pseudonyms: Pseudonyms, settings: Settings
+) -> dict[str, str]:
+    """No figure changes. Gives what each changed name of a segment has become."""
+    write_text(folder / publications.KEEP, "Only `unheard prune` deletes this report's sessions.\n")
+    try:
+        old = pl.read_parquet(folder / publications.SESSIONS, glob=False)
+        segments = pl.read_parquet(folder / "segments.parquet", glob=False)
+    except (OSError, pl.exceptions.PolarsError):
+        return {}
+    sessions = pseudonyms.applied(_masked_attributes(old.drop(personal, strict=False), settings))
+    if sessions.equals(old):
+        return {}
+
+    labels: dict[str, str] = {}
+    for name in segments["attribute"].unique():
+        shown = old[name].is_in(segments.filter(attribute=name)["value"].implode())
+        before = old[name].filter(shown)
+        after = sessions[name].filter(shown) if name in sessions else [MASK] * len(before)
+        labels |= {was: now for was, now in zip(before, after, strict=True) if was != now}
+    if labels:
+        segments = segments.with_columns(pl.col("value").replace(labels))
+        write_text(folder / "segments.csv", to_csv(segments))
+
+    if (page := folder / publications.PAGE).exists():
+        html = page.read_text(encoding="utf-8")
+        if not sessions.select("session_id", *attributes(sessions)).equals(
+            old.select("session_id", *attributes(old))
+        ):
+            html = without_review(html)
+        write_text(
+            page,
+            re.sub(r"(?s)(?<=<bdi>).*?(?=</bdi>)", lambda it: _relabelled(it[0], labels), html),
+        )
+    publications.write_parquet(folder / "segments.parquet", segments)
+    publications.write_parquet(folder / publications.SESSIONS, sessions)
+    return labels
+
+
+def _relabelled(html: str, labels: dict[str, str]) -> str:
+    """A label on the page may be cut short, and may follow the name of its attribute."""
+    text = unescape(html)
+    for was, now in labels.items():
+        if was[:_LEAST_SHOWN] in text:
+            return escape(text[: text.index(was[:_LEAST_SHOWN])] + now)
+    return html

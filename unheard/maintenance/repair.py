@@ -1,0 +1,131 @@
+"""Getting a workspace with damaged files to run again, at the least loss."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+import polars as pl
+
+from unheard.errors import DamagedFileError
+from unheard.ingestion.shards import Shards
+from unheard.store import delta
+from unheard.store.manifest import Manifest
+from unheard.store.schemas import SCORES, STORED_FACTS, SUMMARIES
+from unheard.store.tables import Store, store_lock
+from unheard.workspace.databases import LOST_WITH, Database, Library
+from unheard.workspace.layout import Workspace
+
+
+def repair(workspace: Workspace) -> Iterator[str]:
+    """Reads every stored file, and tells what it does about each damaged one."""
+    with workspace.training_lock(), store_lock(workspace.store):
+        try:
+            workspace.format  # noqa: B018
+        except DamagedFileError:
+            workspace.mark(1)  # migrating what is migrated already changes nothing
+            yield "Wrote workspace.json again."
+        yield from _repair_store(workspace.store)
+        for library in get_args(Library):
+            yield from _repair_database(Database(workspace.root / library, library))
+        yield from _drop_damaged_models(workspace)
+
+
+def _repair_store(folder: Path) -> Iterator[str]:
+    manifest, is_rebuilt = _best_manifest(folder)
+    deeds = ["Wrote the manifest again from the tables."] if is_rebuilt else []
+    for name in [*manifest.versions]:
+        deeds += _repair_table(folder / name, manifest)
+    if not deeds:
+        return
+    # The summaries, and so the scores, follow from the messages. Folders are read afresh.
+    manifest.files, manifest.features_stale = {}, True
+    manifest.write(folder)
+    store = Store(folder)
+    store.roll_back()
+    revisions = [
+        store.read(*table)["revision"] for table in [("sessions", SUMMARIES), ("scores", SCORES)]
+    ]
+    store.manifest.revision = max(
+        manifest.revision, pl.concat(revisions).to_frame().max().item() or 0
+    )
+    shards = Shards(store, store.read("facts", STORED_FACTS))
+    shards.summarise_all()
+    if shards.finish(SUMMARIES.to_frame()).is_empty() and "sessions" in manifest.versions:
+        store.write("sessions", SUMMARIES.to_frame())
+        store.manifest.sessions = 0
+    store.commit()
+    yield from deeds
+
+
+def _best_manifest(folder: Path) -> tuple[Manifest, bool]:
+    """The stored one, unless it is damaged or older than the tables; and whether it is rebuilt."""
+    manifest = Manifest()
+    try:
+        manifest = Manifest.read(folder)
+        if not any(_has_moved_on(folder / name, at) for name, at in manifest.versions.items()):
+            return manifest, False
+    except DamagedFileError:
+        pass
+    for table in folder.glob(f"*/{delta.LOG}"):
+        entries = delta.log_entries_after(table.parent, -1)
+        manifest.versions[table.parent.name] = int(entries[0].name[:20]) if entries else 0
+    return manifest, True
+
+
+def _has_moved_on(table: Path, version: int) -> bool:
+    try:
+        return delta.has_moved_on(
+            table, version, delta.data_files(table, delta.open_table(table, version))
+        )
+    except DamagedFileError:
+        return False
+
+
+def _repair_table(table: Path, manifest: Manifest) -> list[str]:
+    deeds = []
+    try:
+        files = delta.data_files(table, delta.open_table(table, manifest.versions[table.name]))
+    except DamagedFileError:
+        files = delta.files_without_log(table)
+        deeds.append(f"Wrote the log of {table} again.")
+    sound = [file for file in files if _is_readable(file)]
+    lost = delta.LOST_WITH.get(table.name, "nothing")
+    deeds += [f"Gave up {file.path}, which loses {lost}." for file in files if file not in sound]
+    if deeds and sound:
+        delta.write_new_log(table, sound)
+        manifest.versions[table.name] = 0
+    elif deeds:
+        del manifest.versions[table.name]
+    return deeds
+
+
+def _is_readable(file: delta.DataFile) -> bool:
+    try:
+        delta.read_files([file.path])
+    except DamagedFileError:
+        return False
+    return file.is_whole
+
+
+def _repair_database(database: Database) -> Iterator[str]:
+    try:
+        if database.file.exists():
+            database.check()
+    except DamagedFileError:
+        database.delete()
+        yield f"Started {database.file} afresh, which loses {LOST_WITH[database.library]}."
+
+
+def _drop_damaged_models(workspace: Workspace) -> Iterator[str]:
+    """Never from a team's MLflow, where the fault may be the network's."""
+    from unheard.tracking.registry import Registry
+
+    if workspace.settings.servers.mlflow_url:
+        return
+    registry = Registry(workspace)
+    for number in [int(version.version) for version in registry.versions()]:
+        try:
+            registry.load(number)
+        except DamagedFileError:
+            registry.delete(number)
+            yield f"Gave up model version {number}. `unheard train` makes a new one."
