@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unheard.errors import InputError
 from unheard.features.transcripts import Indices, Transcripts, offsets_of, positions
 from unheard.features.vocabulary import TIME_TOKENS, token_ids
 from unheard.lightning_modules.classifier import Classifier, real_steps, recurrent_layer
@@ -50,7 +51,13 @@ class TokenNetwork(Network):
 
     def initialise(self, module: Classifier, data: FitData[Transcripts]) -> None:
         """Frozen skip-gram vectors, learnt from the training chats."""
-        from gensim.models import Word2Vec
+        try:
+            from gensim.models import Word2Vec
+        except ImportError:
+            raise InputError(
+                "Training token_network needs gensim, which has no release for Python 3.14. "
+                "Use Python 3.13 or earlier, or take that model out of the search."
+            ) from None
 
         ids, offsets = self._stream(data.sessions)
         names = np.arange(ids.max(initial=0) + 1).astype(str).astype(object)

@@ -2,6 +2,7 @@ import shutil
 from datetime import date
 
 import pytest
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_API_URL, temporary_settings
@@ -60,6 +61,7 @@ def first_run(tmp_path_factory, prefect_url, exports):
 @pytest.fixture
 def open_desk(prefect_url, monkeypatch):
     def opened(root):
+        _artifact_repos_cache.clear()  # by run id, which the copies of a workspace share
         monkeypatch.setenv("UNHEARD_WORKSPACE", str(root))
         return Desk(root)
 

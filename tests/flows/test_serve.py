@@ -183,9 +183,13 @@ def test_every_route_and_socket_refuses_another_site(served, origin):
             assert httpx.request(method, url, content="{}", headers=headers).status_code == 403
     for path in ("events/in", "events/out", "logs/out"):
         socket = f"{served.prefect.replace('http', 'ws')}/api/{path}"
-        with pytest.raises(InvalidStatus, match="403"):
-            connect(socket, origin=origin, subprotocols=["prefect"], proxy=None)
-        connect(socket, origin=served.prefect, subprotocols=["prefect"], proxy=None).close()
+        with (
+            pytest.raises(InvalidStatus, match="403"),
+            connect(socket, origin=origin, subprotocols=["prefect"], proxy=None),
+        ):
+            pass
+        with connect(socket, origin=served.prefect, subprotocols=["prefect"], proxy=None) as own:
+            assert own.response.status_code == 101
 
 
 def test_a_page_of_another_origin_cannot_start_a_run_but_can_link_here(served, page):

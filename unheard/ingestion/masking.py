@@ -23,27 +23,25 @@ _PATTERNS = [
     (_EMAIL, "[email]"),
     (rf"\d(?:{_SPACER}?\d){{12,}}", "[card]"),
     (rf"[+(]{{0,2}}\d(?:(?:{_SPACER}|/|[()]){{0,3}}\d){{6,}}", "[phone]"),
-]
-# The same, in groups that stand further apart; and groups that a masked number has left over.
-_RARE_PATTERNS = [
+    # The same, in groups that stand further apart; and groups that a masked number has left over.
     (rf"\d{{4}}(?:(?:{_BETWEEN_GROUPS})?\d){{9,}}", "[card]"),
     (rf"[+(]{{0,2}}\d(?:{_ANY_SPACER}{{0,3}}\d){{6,}}", "[phone]"),
     (rf"(\[(?:card|phone)\])(?:{_BETWEEN_GROUPS}\d{{4,}})+", "${1}"),
     (rf"(?:\d{{4,}}{_BETWEEN_GROUPS})+(\[(?:card|phone)\])", "${1}"),
 ]
+# Whatever a pattern matches holds this, and few messages do.
+_SUSPECT = r"@|(?:\d\D{0,6}){6}\d|\[card\]|\[phone\]"
 _CODE = r"^[\w.:/#-]+$"
 _BARE_CARD = r"^([2-6]\d{15}|3[47]\d{13})$"
 _AMOUNT = r"^-?[1-9]\d{0,8}$"
 
 
 def masked(text: pl.Series) -> pl.Series:
-    for patterns, sign in [(_PATTERNS, r"@|\d\D{0,6}\d"), (_RARE_PATTERNS, r"(?s)\d.*\d.*\d.*\d")]:
-        rows = text.str.contains(sign).arg_true()
-        some = text.gather(rows)
-        for pattern, mask in patterns:
-            some = some.str.replace_all(pattern, mask)
-        text = text.clone().scatter(rows, some)
-    return text
+    rows = text.str.contains(_SUSPECT).arg_true()
+    suspects = text.gather(rows)
+    for pattern, mask in _PATTERNS:
+        suspects = suspects.str.replace_all(pattern, mask)
+    return text.clone().scatter(rows, suspects)
 
 
 def masked_facts(facts: pl.DataFrame, source: SourceSettings) -> pl.DataFrame:

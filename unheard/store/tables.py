@@ -20,6 +20,8 @@ MESSAGES = "messages"
 class Store:
     """One writer's view of the tables. Only `messages` is partitioned, by shard."""
 
+    _committed: Manifest
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.scratch = folder / "scratch"
@@ -104,7 +106,7 @@ class Store:
 
     def _load(self) -> None:
         self.manifest = Manifest.read(self.folder)
-        self._committed: Manifest = self.manifest.model_copy(deep=True)
+        self._committed = self.manifest.model_copy(deep=True)
         self._open: dict[str, DeltaTable] = {}
 
     def _table(self, name: str) -> DeltaTable:

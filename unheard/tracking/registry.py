@@ -1,6 +1,5 @@
 """The registered model's versions, and which of them is the champion."""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlparse
@@ -70,9 +69,6 @@ class Registry:
 
     def register(self, committee: Committee, run_id: str) -> Version:
         source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
-        if source.startswith("file:"):
-            # MLflow would keep any file that a killed attempt has left, whole or not.
-            shutil.rmtree(_path(source), ignore_errors=True)
         with TemporaryDirectory() as folder:
             self._client.log_artifacts(run_id, str(package(committee, Path(folder))), "model")
         if source.startswith("file:"):

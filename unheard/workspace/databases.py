@@ -21,6 +21,7 @@ LOST_WITH: dict[Library, str] = {
     "optuna": "the finished trials of past searches",
 }
 _BUSY_SECONDS = 120
+_QUICKLY_CHECKED_BYTES = 32 << 20
 _REVISION = "SELECT version_num FROM alembic_version ORDER BY 1"
 
 
@@ -52,10 +53,11 @@ class Database:
         """
         for left_by_a_kill in self.folder.glob(".migrating-*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
-        state = self._state()
-        if self._mark.exists() and self._mark.read_bytes() == state.encode():
+        is_current = self._mark.exists() and self._mark.read_bytes() == self._state().encode()
+        if not is_current or self.file.stat().st_size < _QUICKLY_CHECKED_BYTES:
+            self.check()
+        if is_current:
             return
-        self.check()
         with TemporaryDirectory(prefix=".migrating-", dir=self.folder) as aside:
             draft = Path(aside, self.file.name)
             with self.connect() as live, closing(sqlite3.connect(draft)) as copy:
