@@ -130,13 +130,17 @@ def test_a_file_that_cannot_be_cleaned_is_named_and_the_nights_go_on(trained):
     assert forget([gone])["not_cleaned"] == []
 
 
-def test_a_short_id_takes_only_its_own_row_out_of_a_sheet(empty, tmp_path):
-    rows = "".join(f"{session},customer,hi\n" for session in ("5", "6", "007"))
+def test_a_number_takes_only_its_own_row_out_of_a_sheet(empty, tmp_path):
+    rows = "".join(f"{session},customer,hi\n" for session in ("5", "6", "007", "10234"))
     (chats := tmp_path / "chats.csv").write_text(f"session_id,speaker,text\n{rows}")
     ingest([chats])
-    (sheet := empty.workspace.followup / "mine.csv").write_text("session,rating\n5,1\n6,5\n7,2\n")
-    forget(["5", "007"])
-    assert sheet.read_text() == "session,rating\n6,5\n"
+    sheet, barred = (empty.workspace.followup / name for name in ("mine.csv", "barred.csv"))
+    sheet.write_text("session,customer,rating\n5,1,1\n6,10234,5\n7,2,2\n10234,3,1\n")
+    barred.write_text("id\n5\n")
+    empty.configure(followup={"do_not_contact": str(barred)})
+    forget(["5", "007", "10234"])
+    assert sheet.read_text() == "session,customer,rating\n6,10234,5\n"
+    assert barred.read_text() == "id\n5\n"
 
 
 def test_an_address_as_customer_id_is_never_published_and_still_matches(empty, exports, tmp_path):

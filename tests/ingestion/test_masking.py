@@ -59,6 +59,8 @@ def test_attributes_are_masked_and_ids_dates_and_amounts_are_not(desk):
         "agent_id": "910000000021",
         "customer_id": "jo@example.com",
         "brand_id": "360001234567",
+        "order_number": "20250310001",
+        "whatsapp_opt_in": "yes",
         "cohort": "2025-03-10",
         "share": "0.8312345678",
     }

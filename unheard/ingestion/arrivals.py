@@ -33,11 +33,11 @@ class Ledger:
         file = export.path
         key = concealed(f"{source or ''}:{folder.resolve().name}/{file.relative_to(folder)}")
         self._keys[file] = key
-        signature(file)  # refuses what is no plain file, or cannot be read
         status = file.stat()
         *stamp, known_content = self._files.get(key, (0, 0, ""))
         content = known_content
         if stamp != [status.st_size, status.st_mtime_ns]:
+            signature(file)  # refuses what is no plain file, or cannot be read
             with file.open("rb") as stream:
                 content = hashlib.file_digest(stream, "sha256").hexdigest()
             self._files[key] = (status.st_size, status.st_mtime_ns, content)

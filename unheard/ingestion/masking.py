@@ -9,7 +9,7 @@ import hashlib
 import polars as pl
 
 from unheard.schema import attributes
-from unheard.sources.attributes import DATE_OR_DECIMAL
+from unheard.sources.attributes import DATE_OR_DECIMAL, holds_numbers
 from unheard.sources.headers import snake_case
 from unheard.workspace.source_settings import SourceSettings
 
@@ -49,8 +49,7 @@ def masked_facts(facts: pl.DataFrame, source: SourceSettings) -> pl.DataFrame:
     listed = {snake_case(name) for name in source.attributes or ()}
     for name in attributes(facts):
         values = facts[name].drop_nulls().unique()
-        # Help desks give teams by their ids, and a user who lists a column vouches for its codes.
-        holds_codes = name.endswith("_id") or name == "team" or name in listed
+        holds_codes = holds_numbers(name) or name in listed  # the user vouches for those
         stored = _agents(values) if name == "agent_id" else _masked_values(values, holds_codes)
         if (changed := stored != values).any():
             facts = facts.with_columns(

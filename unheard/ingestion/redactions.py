@@ -9,7 +9,7 @@ from unheard.sources.batch import message_key
 from unheard.store.forgetting import is_among
 from unheard.store.schemas import REDACTIONS
 
-_MARK = r"(?:[\u2587\u2588]+|\*{4,}|[\[<(](?i:redacted)[\]>)])"
+_MARK = r"(?:[\u2587\u2588]+|\*{4,}|X{4,}|[\[<(](?i:redacted|removed|deleted)[\]>)])"
 # The digits beside a mark are masked in the other copy, so they cannot be compared.
 _BLACKED_OUT = re.compile(rf"(?<![\d\s-])[\d\s-]*+(?:{_MARK}[\d\s-]*+)++")
 _SLOT = ["session_id", "slot"]

@@ -91,13 +91,13 @@ def purge_files(workspace: Workspace, store: Store, *, on_request: bool = False)
 
 class _Cleaner:
     def __init__(self, workspace: Workspace, store: Store) -> None:
-        self._workspace, self._store = workspace, store
+        self._workspace = workspace
         self.gone = Gone(store, workspace.settings)
         self._remaining = Pseudonyms(store, workspace.settings).applied(_stored_ids(store))
+        self._sessions = set(self._remaining["session_id"])
 
     def clean(self, file: Path) -> bool:
         """Whether the file was rewritten."""
-        settings = self._workspace.settings
         if file.is_relative_to(self._workspace.reports):
             if file.suffix == ".html":
                 return self._clean_page(file)
@@ -105,17 +105,15 @@ class _Cleaner:
                 return self._clean_sessions(file)
             if file.name == publications.SUMMARY:
                 return self._clean_summary(file)
-        if file.stem in _AGGREGATES:
+        # A do-not-contact entry may also bar someone who is still here, so it is never removed.
+        barred = self._workspace.settings.followup.do_not_contact
+        if file.stem in _AGGREGATES or (barred and barred.resolve() == file.resolve()):
             return False
-        if (barred := settings.followup.do_not_contact) and barred.resolve() == file.resolve():
-            # An expired session may come back, and its entry must then still stand.
-            return clean_sheet(file, Gone(self._store, settings, with_expired=False))
         return clean_sheet(file, self.gone)
 
     def _clean_page(self, file: Path) -> bool:
         html = cleaned = file.read_text(encoding="utf-8")
-        listed = pl.Series(page.reviewed_sessions(html), dtype=pl.String)
-        if self._remaining["session_id"].is_in(listed.implode()).sum() < listed.n_unique():
+        if not self._sessions.issuperset(page.reviewed_sessions(html)):
             cleaned = page.without_review(html)
         if (cleaned := page.with_file_names_edited(cleaned, self.gone.scrub)) != html:
             write_text(file, cleaned)

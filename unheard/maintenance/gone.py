@@ -1,6 +1,7 @@
 """Recognising the id of a session or customer that has gone, with only its hash to go by."""
 
 import re
+from collections.abc import Container
 from functools import cache, cached_property
 
 from unheard.identity import digest
@@ -13,8 +14,9 @@ MASK = "[forgotten]"
 _WORD = re.compile(r"[^\s/\\'\"<>,;|()\[\]{}]+")
 _PART = re.compile(r"[^\W_]+|\+")
 _FILE_NAME = re.compile(r".+\.[A-Za-z]{2,7}[.:]?")
+_DATE = re.compile(r"\d{4}[-_.]\d\d[-_.]\d\d")
 _MOST_PARTS = 12
-# A shorter id could be any number, so it counts only as a whole cell, or in the name of a file.
+# A shorter id could be any number, so it counts only in a column of ids or a file's name.
 _DISTINCTIVE = 5
 _MOST_DIGITS = 20
 
@@ -22,14 +24,14 @@ _MOST_DIGITS = 20
 class Gone:
     """What was forgotten, deleted in the help desk, or has expired and not come back."""
 
-    def __init__(self, store: Store, settings: Settings, *, with_expired: bool = True) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._prefixes = ["", *(f"{name}:" for name in settings.sources)]
         tombstones = store.read("forgotten", TOMBSTONES)
         is_customer = tombstones["kind"] == "customer_id"
         self._customers = set(tombstones["digest"].filter(is_customer))
         self._sessions = set(tombstones["digest"].filter(~is_customer))
-        self._expired = set(store.read("expired", EXPIRED)["digest"] if with_expired else [])
+        self._expired = set(store.read("expired", EXPIRED)["digest"])
         self._scrubbed = cache(self._scrub_word)
 
     def __bool__(self) -> bool:
@@ -52,9 +54,11 @@ class Gone:
             ids += [plain.zfill(length) for length in range(len(plain) + 1, _MOST_DIGITS)]
         return ids if plain in self._stored else [p + it for it in ids for p in self._prefixes]
 
-    def scrub(self, text: str) -> str:
-        """The text with each such id masked, also where it is part of a file's name."""
-        return _WORD.sub(lambda word: self._scrubbed(word[0]), text) if self else text
+    def scrub(self, text: str, spare: Container[str] = ()) -> str:
+        """The text with each such id masked, also within a file's name, but for `spare` words."""
+        if not self:
+            return text
+        return _WORD.sub(lambda it: it[0] if it[0] in spare else self._scrubbed(it[0]), text)
 
     def is_named_by(self, cell: str) -> bool:
         return len(cell) >= _DISTINCTIVE and self._has(cell)
@@ -70,10 +74,12 @@ class Gone:
 
     def _scrub_word(self, word: str) -> str:
         parts = list(_PART.finditer(word))
-        is_numbered_file = _FILE_NAME.fullmatch(word) and len(re.findall(r"\d+", word)) <= 1
+        short_ids = _PART.findall(_DATE.sub(" ", word)) if _FILE_NAME.fullmatch(word) else []
         for first, part in enumerate(parts):
             for last in reversed(parts[first : first + _MOST_PARTS]):
                 candidate = word[part.start() : last.end()]
-                if (is_numbered_file or len(candidate) >= _DISTINCTIVE) and self._has(candidate):
+                if (len(candidate) >= _DISTINCTIVE or candidate in short_ids) and self._has(
+                    candidate
+                ):
                     return word[: part.start()] + MASK + self._scrub_word(word[last.end() :])
         return word

@@ -123,7 +123,7 @@ def _mask_report(
         write_text(folder / "segments.csv", to_csv(segments))
 
     if (page := folder / publications.PAGE).exists():
-        html = page.read_text(encoding="utf-8")
+        html = page.read_text(encoding="utf-8", errors="replace")
         if not sessions.select("session_id", *attributes(sessions)).equals(
             old.select("session_id", *attributes(old))
         ):

@@ -45,7 +45,8 @@ def edit_run_history(workspace: Workspace, edit: Edit, *, compact: bool = False)
             compact |= bool(changed)
         if compact:
             connection.execute("VACUUM")
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise OSError("it is too busy to have its old pages overwritten; try again")
 
 
 def _each_string(value: Any, edit: Edit) -> Any:

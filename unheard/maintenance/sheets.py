@@ -1,5 +1,6 @@
 """Taking rows out of files that people edit. All else stays as it was typed, faults included."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from unheard.errors import InputError
@@ -12,6 +13,8 @@ from unheard.sources.layout import ROWS_SEARCHED
 from unheard.sources.tables import every_column, is_binary_table
 from unheard.workspace.source_settings import DEFAULTS
 
+_OWN_COLUMNS = {"plan", "probability", "row", "rows"}
+
 
 def clean_sheet(file: Path, gone: Gone) -> bool:
     """Whether the file was rewritten. Raises `InputError` if it may still hold an id."""
@@ -23,27 +26,40 @@ def clean_sheet(file: Path, gone: Gone) -> bool:
     if "\0" in text or text.startswith("%PDF"):
         raise InputError("it is not a text file, so it cannot be searched")
 
-    kept, sessions, customers, width = [], list[int](), list[int](), 0
-    for cells, raw in raw_rows(text):
-        if not (sessions or customers):
-            sessions, customers, width = *_id_columns(cells), len(cells)
-        if sessions or customers:
-            # Each stray separator may have pushed the ids one cell to the right.
-            shifts = range(max(len(cells) - width, 0) + 1)
-            is_gone = any(
-                has(spelling)
-                for columns, has in [(sessions, gone.has_session), (customers, gone.has_customer)]
-                for at in {column + shift for column in columns for shift in shifts}
-                if at < len(cells)
-                for spelling in gone.spellings(cells[at])
-            )
-        else:
-            is_gone = any(gone.is_named_by(cell.strip()) for cell in cells)
-        if not is_gone:
-            kept.append(gone.scrub(raw))
-    if (cleaned := "".join(kept)) != text:
-        write_text(file, cleaned)
+    cleaned = "".join(_without(gone, raw_rows(text)))
+    if cleaned != text:
+        # Without this mark, a spreadsheet would take the file for one in a local code page.
+        write_text(file, cleaned if cleaned.isascii() else f"\ufeff{cleaned}")
     return cleaned != text
+
+
+def _without(gone: Gone, rows: Iterator[tuple[list[str], str]]) -> Iterator[str]:
+    """The text of the rows that stay. An id that one of them mentions is masked."""
+    for header, raw in rows:
+        sessions, customers = _id_columns(header)
+        if not any(gone.is_named_by(cell.strip()) for cell in header):
+            yield gone.scrub(raw)
+        if sessions or customers:
+            break
+    else:
+        return
+
+    own = [*sessions, *customers, *(at for at, name in enumerate(header) if name in _OWN_COLUMNS)]
+    for cells, raw in rows:
+        is_gone = any(
+            has(spelling)
+            for columns, has in [(sessions, gone.has_session), (customers, gone.has_customer)]
+            for cell in _cells_at(columns, cells, len(header))
+            for spelling in gone.spellings(cell)
+        )
+        if not is_gone:
+            # One row's customer may have the number of another's session.
+            yield gone.scrub(raw, spare={cells[at].strip() for at in own if at < len(cells)})
+
+
+def _cells_at(columns: list[int], cells: list[str], width: int) -> list[str]:
+    """Each stray separator may have pushed a column's cell one place to the right."""
+    return [cell for at in columns for cell in cells[at : at + 1 + max(len(cells) - width, 0)]]
 
 
 def _id_columns(cells: list[str]) -> tuple[list[int], list[int]]:
@@ -52,7 +68,7 @@ def _id_columns(cells: list[str]) -> tuple[list[int], list[int]]:
     found = recognise(headers, DEFAULTS)
     sessions = {found.get("session_id"), "session"}
     customers = {found.get("customer_id"), "customer"}
-    if found.get("session_id") == "id":  # of either, as on a do-not-contact list
+    if found.get("session_id") == "id":  # it may be either
         customers.add("id")
     return (
         [at for at, header in enumerate(headers) if header in sessions],

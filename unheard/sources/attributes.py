@@ -15,7 +15,7 @@ from unheard.workspace.source_settings import Column, SourceSettings
 COMMON: tuple[Column, ...] = ("agent_id", "team", "channel", "topic", "disconnected_by")
 
 _PERSONAL = (
-    r"\w*name|e?mail|\w*phone|tel|telefon|mobile|cell|fax|msisdn|whats_?app|wa_id|telegram|skype|"
+    r"\w*name|e?mail|\w*phone|tel|telefon|mobile|fax|msisdn|whats_?app|wa_id|telegram|skype|"
     r"address|street|ip|imei|url|link|password|token|ssn|passport|(tax|national)_id|"
     r"iban|card|pan|cvv|birth\w*|dob|nom|prenom|nombre|kunde"
 )
@@ -59,6 +59,12 @@ _ANY_NAME = (
     rf"{_FULL_NAME}|^(\p{{Lu}}\p{{Ll}}+|\p{{Ll}}+ \p{{Ll}}+|[\p{{Lo}}\p{{M}} ]{{2,30}})( <.*>)?$"
 )
 _VARIED = 20
+_YES_OR_NO = "(?i)^(yes|no|true|false|0|1)$"
+# Help desks give teams by their ids.
+_NUMBERS_HEADER = re.compile(
+    r"^team$|(^|_)(id|code|ref|sku|order|ticket|invoice|amount|total|revenue|price|spend|[am]rr|"
+    r"ltv|ms|seconds)(_(no|number|value))?$"
+)
 
 
 def choose_attributes(
@@ -87,14 +93,19 @@ def as_attribute(name: str, values: pl.Series) -> pl.Series:
     return values.cast(pl.String).str.normalize("NFC").alias(name)
 
 
+def holds_numbers(header: str) -> bool:
+    """Whether the header says that long numbers under it are ids or quantities."""
+    return bool(_NUMBERS_HEADER.search(header))
+
+
 def is_personal(header: str, values: pl.Series) -> bool:
     """Whether a column names people, or tells how to reach or charge them."""
-    if _PERSONAL_HEADER.search(header) and not _NAME_OF_A_THING.fullmatch(header):
-        return True
     values = values.drop_nulls()
     distinct = values.unique()
+    if _PERSONAL_HEADER.search(header) and not _NAME_OF_A_THING.fullmatch(header):
+        return not (len(distinct) and distinct.str.contains(_YES_OR_NO).all())
     suspect = distinct.str.contains(_PHONE)
-    if not header.endswith("_id"):
+    if not holds_numbers(header):
         suspect |= distinct.str.contains(_LONG_NUMBER) & ~distinct.str.contains(DATE_OR_DECIMAL)
     # Places have two capitalised words too, but they recur, and people seldom do.
     is_varied = len(distinct) > max(_VARIED, len(values) / 2)

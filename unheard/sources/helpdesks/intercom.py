@@ -117,7 +117,7 @@ class Reader(HelpDesk):
     def _say(self, session: str | None, part: Json) -> str:
         author = part.get("author")
         speaker = self.role(dig(author, "type"), _ROLES, dig(author, "name"))
-        if speaker != "bot":
+        if speaker != "bot" and word(dig(author, "type")) != "team":
             self.named(session, dig(author, "name"))
         automatic = word(part.get("delivered_as")) in _SENT_AUTOMATICALLY
         if speaker == "agent" and (
