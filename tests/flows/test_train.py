@@ -31,11 +31,17 @@ def shortened(name):
 
 
 def test_the_paper_search_gives_its_table_3_as_nested_runs(trained):
+    pytest.importorskip("gensim")
     trained.search(shortened("paper"))
     table = train()["leaderboard"]
     names = {"Valence", "Ngram", "RNN", "LSTM", "GRU", "RNN-Time", "LSTM-Time", "GRU-Time"}
     assert {row["model"] for row in table} == names
-    assert all(0 <= row["balanced_f1"] <= 1 for row in table)
+    for row in table:
+        # With the classes weighed alike, accuracy and recall fix the false alarms, and so F1.
+        recall = row["balanced_recall"]
+        false_alarms = 1 - (2 * row["balanced_accuracy"] - recall)
+        assert row["balanced_f1"] == pytest.approx(2 * recall / (1 + recall + false_alarms))
+    assert next(row for row in table if row["model"] == "Valence")["auc"] > 0.6
 
     tracker = Tracker.of(trained.workspace)
     parent = tracker.find(kind="search")[-1]

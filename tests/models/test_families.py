@@ -27,7 +27,7 @@ SMALL = {
 OPTIONS = {
     "turn_network": SMALL,
     "token_network": SMALL,
-    "ngram": {"l1": 1.0},
+    "ngram": {"l1": 1.0, "ngrams": 100},
     "valence": {"trees": 20},
 }
 FILLER = ["the", "order", "is", "on", "its", "way", "please", "check", "my", "account"]
@@ -65,6 +65,8 @@ def data():
 @pytest.fixture(scope="module", params=FAMILIES)
 def fitted(request, data):
     _, sessions, transcripts = data
+    if request.param == "token_network":
+        pytest.importorskip("gensim")
     family = family_named(request.param)
     recipe = Recipe(request.param, family, family.options_type(**OPTIONS.get(request.param, {})))
     encoded, labels, folds = family.encode(transcripts), Labels.of(sessions), folds_of(sessions)
@@ -127,15 +129,26 @@ def test_it_scores_a_chat_without_words_or_times(fitted, data):
     assert 0 < score(fitted[0], blank, data[1][0])[0] < 1
 
 
-def test_it_scores_the_same_after_saving_and_holds_no_word(fitted, data, tmp_path):
+def test_it_scores_the_same_after_saving(fitted, data, tmp_path):
     messages, sessions, _ = data
     fitted[0].save(tmp_path)
     loaded = Committee.load(tmp_path, family_named)
     assert np.array_equal(score(loaded, messages, sessions), score(fitted[0], messages, sessions))
-    stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-    for word in ("awful", "account", "s0001"):
-        assert word.encode() not in stored
-        assert word.encode("utf-32-le") not in stored
+
+
+def test_a_word_that_was_used_once_leaves_no_trace_and_a_common_one_does(fitted, data):
+    messages, sessions, _ = data
+    recipe, folds = fitted[0].parts[0].recipe, folds_of(sessions)
+    first = pl.int_range(pl.len()) == 0
+
+    def state(text):
+        transcripts = Transcripts.from_messages(messages.with_columns(text=text), with_valence=True)
+        encoded, fold = recipe.family.encode(transcripts), (folds[0] + 1) % FOLDS
+        arrays = fit_member(recipe, encoded, Labels.of(sessions), folds, fold).model.state
+        return {name: array.tobytes() for name, array in arrays.items()}
+
+    zebra, yak = (pl.when(first).then(pl.lit(word)).otherwise("text") for word in ("zebra", "yak"))
+    assert state(zebra) == state(yak) != state(yak.str.replace("awful", "bad"))
 
 
 @pytest.mark.parametrize("fitted", ["turn_network"], indirect=True)

@@ -44,6 +44,18 @@ def backtest(
     `headline`. `bias`, `error` (absolute), `coverage` and `width` are means over the `estimated`
     draws, in which the method gave a figure. Only `headline` has the share of draws that ended
     in each verdict, and `decided_coverage`, which leaves out those with `not_enough_signal`.
+
+    These scores never saw a rating, so there is nothing to refit:
+
+    >>> import numpy as np, polars as pl
+    >>> rng = np.random.default_rng(0)
+    >>> truth = rng.random(20_000) < 0.4
+    >>> score = 1 / (1 + np.exp(1 - 2 * truth - rng.normal(size=20_000)))
+    >>> table = pl.DataFrame({"dissatisfied": truth})
+    >>> happy = [rule for rule in ALL_RULES if rule.name == "happy"]
+    >>> result = backtest(table, lambda known: score, rules=happy, draws=5)
+    >>> result.filter(pl.col("method").is_in(["survey", "headline"]))["coverage"].to_list()
+    [0.0, 1.0]
     """
     require(table, ["dissatisfied", *circumstances])
     if table.is_empty() or table["dissatisfied"].has_nulls():

@@ -38,9 +38,26 @@ def estimate_bias(
     `customer_id`, `offered` and the `followup_*` columns. `circumstances` names columns that may
     bear on who answers, such as a chat's length or channel.
 
-    The ranges span two assumptions: that answering depends only on what the transcript shows,
-    and that it depends on the feeling and the circumstances but not otherwise on the wording.
-    They are not bounds. Follow-up answers replace them as far as invitees reply.
+    The ranges span two assumptions: that answering depends only on what the transcript shows
+    (missing at random), and that it depends on the feeling and the circumstances but not
+    otherwise on the wording (missing not at random). They are not bounds. Follow-up answers
+    replace them as far as invitees reply.
+
+    Here the satisfied answer three times as often:
+
+    >>> import numpy as np, polars as pl
+    >>> rng = np.random.default_rng(0)
+    >>> truth = rng.random(20_000) < 0.4
+    >>> score = 1 / (1 + np.exp(1 - 2 * truth - rng.normal(size=20_000)))
+    >>> answers = rng.random(20_000) < np.where(truth, 0.1, 0.3)
+    >>> round(float(truth[~answers].mean()), 2)
+    0.46
+    >>> rated = pl.Series(truth).set(pl.Series(~answers), None)
+    >>> result = estimate_bias(pl.DataFrame({"score": score, "dissatisfied": rated}))
+    >>> round(result.raters.estimate, 2), result.verdict
+    (0.17, 'non_raters_less_satisfied')
+    >>> round(result.non_raters.low, 2), round(result.non_raters.high, 2)
+    (0.29, 0.48)
     """
     return summarise(fit(read_sessions(table, circumstances), min_ratings, cross_fitted=False))
 
@@ -60,6 +77,16 @@ def analyse(
     `table` is as for `estimate_bias`, with cross-fitted scores. It may have `started_at`, `source`
     and `status`, by which a session may be pending. Periods that end after `provisional_from` are
     provisional; without it, those that hold the newest session.
+
+    >>> import numpy as np, polars as pl
+    >>> rng = np.random.default_rng(0)
+    >>> team = rng.choice(["billing", "returns"], 20_000, p=[0.7, 0.3])
+    >>> truth = rng.random(20_000) < np.where(team == "returns", 0.5, 0.2)
+    >>> score = 1 / (1 + np.exp(1 - 2 * truth - rng.normal(size=20_000)))
+    >>> rated = pl.Series(truth).set(pl.Series(rng.random(20_000) > 0.2), None)
+    >>> table = pl.DataFrame({"score": score, "dissatisfied": rated, "team": team})
+    >>> analyse(table, segments=["team"]).segments.select("value", "versus_rest").rows()
+    [('billing', 'lower'), ('returns', 'higher')]
     """
     table = with_rating_window(with_periods(table, timezone))
     if "source" not in table.columns:

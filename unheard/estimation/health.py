@@ -38,6 +38,18 @@ def check_health(
 
     `table` is as for `estimate_bias`, with `session_id` and, for drift, `started_at`.
     `trained_on` holds the ids of the sessions whose ratings the model learnt from.
+
+    Here the scores stop telling the classes apart after the first 1,000 sessions:
+
+    >>> import numpy as np, polars as pl
+    >>> rng, ids = np.random.default_rng(0), pl.Series(range(2_000)).cast(pl.String)
+    >>> truth = rng.random(2_000) < 0.3
+    >>> signal = 2 * truth * (np.arange(2_000) < 1_000)
+    >>> score = 1 / (1 + np.exp(1 - signal - rng.normal(size=2_000)))
+    >>> table = pl.DataFrame({"session_id": ids, "score": score, "dissatisfied": truth})
+    >>> health = check_health(table, trained_on=ids[:1_000], trained_through=None, trained_auc=0.92)
+    >>> health.retrain, round(health.auc.estimate, 1)
+    (True, 0.5)
     """
     require(table, ["session_id"])
     later = pl.lit(False)

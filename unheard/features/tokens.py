@@ -1,4 +1,4 @@
-"""Text to tokens. A token is the hash of a stem, so no model has to hold anyone's words."""
+"""Text to tokens. A token is the hash of a stem, which a word list turns back: guard it as text."""
 
 import zlib
 from collections.abc import Callable

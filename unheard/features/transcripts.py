@@ -18,7 +18,7 @@ Indices = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Transcripts:
-    """Sessions without their text. Nothing in here is fitted.
+    """Sessions as tokens. Nothing in here is fitted.
 
     `messages` has a row a message: `session_id`, `sent_at`, `from_customer`, `opens_session`,
     `opens_turn`, `gap` (seconds before a reply, else null), `tokens` and, on request, `valence`.

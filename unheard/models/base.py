@@ -58,7 +58,28 @@ class Options(BaseModel):
 
 @dataclass
 class Model(ABC, Generic[Encoded]):
-    """All that a model learns is in `state`, as plain arrays that any release can open."""
+    """All that a model learns is in `state`, as plain arrays that any release can open.
+
+    A model that goes by a chat's length alone:
+
+    >>> class Length(Model[Floats]):
+    ...     options_type = Options
+    ...
+    ...     @staticmethod
+    ...     def encode(transcripts):
+    ...         return np.log(np.diff(transcripts.session_offsets))
+    ...
+    ...     def fit(self, data):
+    ...         self.state = {"line": np.polyfit(data.sessions, 4 * data.labels.target(0) - 2, 1)}
+    ...
+    ...     def logits(self, sessions):
+    ...         return np.polyval(self.state["line"], sessions)
+    >>> ratings = pl.DataFrame({"rating": [5, 1], "dissatisfied": [False, True]})
+    >>> model = Length(Options())
+    >>> model.fit(FitData(np.log([4, 40]), Labels.of(ratings)))
+    >>> model.logits(np.log([4, 40])).round(6).tolist()
+    [-2.0, 2.0]
+    """
 
     options: Any
     state: State = field(default_factory=dict)

@@ -99,7 +99,7 @@ class Committee:
         return next((answer for answer in answers if answer is not None), None)
 
     def save(self, folder: Path) -> None:
-        """JSON and plain arrays: no pickle, and no word of any chat."""
+        """JSON and plain arrays, no pickle. They hold hashes of words, which can be guessed."""
         card = _Card(
             parts=[
                 _PartCard(

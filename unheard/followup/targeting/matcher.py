@@ -18,6 +18,13 @@ class CellMatcher:
     """Matches visitors to the first row of a rule table whose conditions all hold.
 
     A blank condition holds for anyone, so a table may be widened by hand.
+
+    >>> rules = pl.DataFrame({"cell": [1], "when_channel": ['is "app"'], "when_age": ["under 30"]})
+    >>> matcher = CellMatcher(rules)
+    >>> matcher.match({"channel": "app", "age": 24})
+    1
+    >>> matcher.match_all(pl.DataFrame({"channel": ["web", "app"], "age": [24, 19]})).to_list()
+    [None, 1]
     """
 
     def __init__(self, rules: pl.DataFrame) -> None:
