@@ -11,11 +11,10 @@ from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
-from unheard.schema import Status
 from unheard.simulation import simulate
+from unheard.simulation.truth import answered, true_shares
 from unheard.store.tables import transaction
 from unheard.tasks.steps import log
-from unheard.workspace.layout import Workspace
 from unheard.workspace.publications import Publication
 
 _DAYS = 91
@@ -38,29 +37,9 @@ def demo(sessions: int, seed: int) -> dict[str, Any]:
             invitations = pl.read_csv(
                 followup(round(_INVITED_SHARE * sessions))["file"], infer_schema=False
             )
-            answers = invitations.drop("rating").join(
-                truth, left_on="session", right_on="session_id"
-            )
-            answers.with_columns(sent=True).write_csv(sheet := Path(folder, "answers.csv"))
+            answered(invitations, truth).write_csv(sheet := Path(folder, "answers.csv"))
             ingest(followups=(sheet,))
             after = nightly()
-    return after | {"before_followup": before, "truth": _true_shares(workspace, truth)}
-
-
-def _true_shares(workspace: Workspace, truth: pl.DataFrame) -> dict[str, float]:
-    publication = Publication.latest(workspace.reports)
-    assert publication is not None
-    sessions = (
-        publication.table("sessions").select("session_id", "status").join(truth, "session_id")
-    )
-    dissatisfied = pl.col("rating") <= workspace.settings.dissatisfied_up_to
-    groups = {
-        "raters": [Status.RATED],
-        "non_raters": [Status.UNANSWERED],
-        "overall": [Status.RATED, Status.UNANSWERED, Status.PENDING],
-    }
-    shares = {
-        name: dissatisfied.filter(pl.col("status").is_in(kinds)).mean()
-        for name, kinds in groups.items()
-    }
-    return sessions.select(**shares).row(0, named=True)
+    published = Publication(workspace.reports / after["run_id"]).table("sessions")
+    shares = true_shares(published, truth, workspace.settings.dissatisfied_up_to)
+    return after | {"before_followup": before, "truth": shares}

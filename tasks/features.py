@@ -1,18 +1,14 @@
 """Tokenising the labelled sessions into the files that training reads."""
 
-from hashlib import blake2b
 from pathlib import Path
 
-import polars as pl
-
-from unheard.features.transcripts import Transcripts
-from unheard.files import replacing
+from unheard.features.cache import cached_tokens
 from unheard.models.training_set import TrainingSet
 from unheard.store.sessions import labelled, missing_ratings, oddities, session_table
 from unheard.store.tables import transaction
 from unheard.store.transcripts import Partition, partitions
 from unheard.tasks.steps import log, map_tasks, step
-from unheard.workspace.layout import FORMAT, Workspace
+from unheard.workspace.layout import Workspace
 
 
 def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet | None:
@@ -27,11 +23,7 @@ def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet 
             log.info(f"Too few ratings to train on: {missing}.")
             return None
         jobs = [
-            {
-                "partition": partition,
-                "file": _file(workspace, partition, with_valence),
-                "with_valence": with_valence,
-            }
+            {"partition": partition, "folder": workspace.features, "with_valence": with_valence}
             for partition in partitions(store.shard_files(), sessions)
         ]
         files = list(map_tasks(_tokenise, jobs, settings, "Building features"))
@@ -47,22 +39,5 @@ def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet 
 
 
 @step
-def _tokenise(partition: Partition, file: Path, with_valence: bool) -> Path:
-    if not _is_whole(file):
-        transcripts = Transcripts.from_messages(partition.messages(), with_valence=with_valence)
-        with replacing(file) as draft:
-            transcripts.messages.write_parquet(draft, compression="lz4")
-    return file
-
-
-def _is_whole(file: Path) -> bool:
-    try:
-        return bool(pl.scan_parquet(file, glob=False).collect_schema())
-    except (OSError, pl.exceptions.PolarsError):
-        return False
-
-
-def _file(workspace: Workspace, partition: Partition, with_valence: bool) -> Path:
-    content = partition.sessions.select("session_id", "revision").write_csv()
-    key = blake2b(f"{FORMAT} {with_valence} {content}".encode(), digest_size=8).hexdigest()
-    return workspace.features / f"{partition.shard}-{key}.parquet"
+def _tokenise(partition: Partition, folder: Path, with_valence: bool) -> Path:
+    return cached_tokens(partition, folder, with_valence=with_valence)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from unheard.maintenance.intake import Intake, take_in_dropped, take_in_named
+from unheard.ingestion.intake import Intake, take_in_dropped, take_in_named
 from unheard.store.tables import transaction
 from unheard.tasks.steps import log, step
 from unheard.workspace.layout import Workspace

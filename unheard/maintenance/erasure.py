@@ -13,13 +13,13 @@ from filelock import Timeout
 from unheard.errors import InputError
 from unheard.files import write_text
 from unheard.identity import digests
-from unheard.maintenance.gone import Gone
 from unheard.maintenance.run_history import edit_run_history
 from unheard.maintenance.sheets import clean_sheet
 from unheard.report import page
 from unheard.report.outputs import left_out_note
 from unheard.sources.files import files_under
 from unheard.store import forgetting
+from unheard.store.gone import Gone
 from unheard.store.pseudonyms import Pseudonyms
 from unheard.store.schemas import STORED_FACTS, SUMMARIES
 from unheard.store.tables import Store

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from unheard.errors import InputError
 from unheard.files import write_text
-from unheard.maintenance.gone import Gone
 from unheard.sources.delimited import raw_rows
 from unheard.sources.files import text_blocks
 from unheard.sources.headers import recognise, snake_case
 from unheard.sources.layout import ROWS_SEARCHED
 from unheard.sources.tables import every_column, is_binary_table
+from unheard.store.gone import Gone
 from unheard.workspace.source_settings import DEFAULTS
 
 _OWN_COLUMNS = {"plan", "probability", "row", "rows"}

@@ -114,7 +114,7 @@ def _verdict(bias: BiasEstimate) -> str:
 
 def _evidence(report: Report) -> str:
     bias = report.analysis.bias
-    raters, silent = bias.raters, bias.non_raters
+    raters, non_raters = bias.raters, bias.non_raters
     if raters.estimate is None:
         return bias.reason.message if bias.reason and bias.unrated else ""
     survey = f"{percent(raters.estimate)} of raters were dissatisfied"
@@ -129,6 +129,6 @@ def _evidence(report: Report) -> str:
             f"the transcripts and {counted(bias.followup.answered, 'follow-up answer')} suggest"
         )
     return (
-        f"{survey}. For non-raters, {source} {span(silent.low, silent.high, 'to')}, "
+        f"{survey}. For non-raters, {source} {span(non_raters.low, non_raters.high, 'to')}, "
         f"which makes {span(bias.overall.low, bias.overall.high, 'to')} overall."
     )

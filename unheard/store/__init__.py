@@ -1,1 +1,1 @@
-"""The workspace's Delta tables, and the rules by which exports are merged into them."""
+"""The tables, the session table that joins them, and removing sessions from them."""

@@ -13,9 +13,9 @@ from unheard.followup.records import store_answers, store_labels
 from unheard.ingestion.arrivals import Ledger, dropped_exports, find_exports
 from unheard.ingestion.exports import Export, Reading, described
 from unheard.ingestion.ingest import Tally, ingest
-from unheard.maintenance.gone import Gone
 from unheard.sources.own_files import SheetKind
 from unheard.spreadsheet import to_csv
+from unheard.store.gone import Gone
 from unheard.store.pseudonyms import Pseudonyms
 from unheard.store.schemas import EXPIRED
 from unheard.store.tables import Store
