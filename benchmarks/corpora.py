@@ -5,8 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from unheard.ingestion.summaries import summarise, with_circumstances
+from unheard.ingestion.summaries import summarise
 from unheard.schema import SPEAKER, TIME
+from unheard.store.sessions import with_circumstances
 
 NAMES = ("casino", "ieval", "star", "taobao")
 

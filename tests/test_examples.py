@@ -1,14 +1,17 @@
-"""The examples in the docstrings, and the promises of the command's start."""
+"""The docstrings' examples, the benchmarks' imports, and how the command starts."""
 
 import doctest
 import os
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
+import benchmarks
 import unheard
 from unheard import cli
 from unheard.backtest import backtest
@@ -44,3 +47,11 @@ def test_only_an_entry_point_changes_the_environment(module, switched_off):
     variables = {name: value for name, value in os.environ.items() if name != "DO_NOT_TRACK"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
     assert printed.strip() == switched_off
+
+
+def test_every_benchmark_imports():
+    pytest.importorskip("gensim")
+    names = [it.name for it in pkgutil.walk_packages(benchmarks.__path__, "benchmarks.")]
+    names.remove("benchmarks.__main__")
+    assert all(map(import_module, names))
+    assert "benchmarks.peers.tfidf" in names

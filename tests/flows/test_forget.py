@@ -103,13 +103,13 @@ def test_faulty_and_missing_files_do_not_stop_an_erasure(trained):
     sheet.write_text("\r\n".join([header, f"{first},call, later", f",{second}", *kept[1:], ""]))
     (folder / "empty.csv").touch()
     (folder / "old").mkdir()
-    (folder / "old/copy.txt").write_text(sheet.read_text().replace(",", ";"), encoding="utf-16")
+    (folder / "old/.copy.csv~").write_text(sheet.read_text().replace(",", ";"), encoding="utf-16")
     (trained.latest / "report.html").unlink()
 
     assert forget(gone)["not_cleaned"] == []
     assert files_holding(trained.root, *gone) == []
     assert sheet.read_text().splitlines() == [row.replace(gone[0], "[forgotten]") for row in kept]
-    assert len((folder / "old/copy.txt").read_text().splitlines()) == len(kept)
+    assert len((folder / "old/.copy.csv~").read_text().splitlines()) == len(kept)
     nightly()
 
 

@@ -120,3 +120,16 @@ def test_a_path_that_cannot_hold_tables_is_refused_before_anything_is_made(
     desk = open_desk(tmp_path / name)
     assert "Rename that folder" in desk.cli("ingest", exports.messages_path, status=2).stderr
     assert not (desk.root / "store").exists()
+
+
+@pytest.mark.parametrize("commit", [1, 2])
+def test_an_emptied_log_entry_is_noticed_before_its_files_are_deleted(
+    empty, exports, monkeypatch, commit
+):
+    monkeypatch.setattr(staging, "SHARD_SESSIONS", 500)
+    ingest([exports.messages_path], [exports.ratings_path])
+    cut(empty, f"store/messages/_delta_log/*{commit}.json", 0)
+    with pytest.raises(DamagedFileError, match="_delta_log"):
+        nightly()
+    repaired(empty)
+    assert ingest([exports.messages_path])["messages_merged"] == exports.messages

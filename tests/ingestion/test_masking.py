@@ -62,7 +62,8 @@ def test_attributes_are_masked_and_ids_dates_and_amounts_are_not(desk):
         "order_number": "20250310001",
         "whatsapp_opt_in": "yes",
         "cohort": "2025-03-10",
-        "share": "0.8312345678",
+        "share": "1234.5678",
+        "app_version": "10.15.7.1234",
     }
     rows = [
         ("a", 1, "refund 4111 1111 1111 1111", 1_250_000, *kept.values()),

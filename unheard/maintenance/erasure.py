@@ -76,7 +76,7 @@ def purge_files(workspace: Workspace, store: Store, *, on_request: bool = False)
     for folder in (workspace.reports, workspace.followup, workspace.set_aside):
         for draft in folder.glob("**/.*.draft"):
             draft.unlink()
-        for file in files_under(folder, note):
+        for file in files_under(folder, note, with_hidden=True):
             try:
                 purge.files_rewritten += cleaner.clean(file)
             except (ValueError, OSError, pl.exceptions.PolarsError) as error:

@@ -38,7 +38,7 @@ def _repair_store(folder: Path) -> Iterator[str]:
     if not deeds:
         return
     # The summaries, and so the scores, follow from the messages. Folders are read afresh.
-    manifest.files, manifest.features_stale = {}, True
+    manifest.files, manifest.listings, manifest.features_stale = {}, {}, True
     manifest.write(folder)
     store = Store(folder)
     store.roll_back()
@@ -66,6 +66,7 @@ def _best_manifest(folder: Path) -> tuple[Manifest, bool]:
             return manifest, False
     except DamagedFileError:
         pass
+    manifest.listings = {}
     for table in folder.glob(f"*/{delta.LOG}"):
         entries = delta.log_entries_after(table.parent, -1)
         manifest.versions[table.parent.name] = int(entries[0].name[:20]) if entries else 0
@@ -83,9 +84,7 @@ def _has_moved_on(table: Path, version: int) -> bool:
 
 def _repair_table(table: Path, manifest: Manifest) -> list[str]:
     deeds = []
-    try:
-        files = delta.data_files(table, delta.open_table(table, manifest.versions[table.name]))
-    except DamagedFileError:
+    if (files := _logged_files(table, manifest)) is None:
         files = delta.files_without_log(table)
         deeds.append(f"Wrote the log of {table} again.")
     sound = [file for file in files if _is_readable(file)]
@@ -97,6 +96,17 @@ def _repair_table(table: Path, manifest: Manifest) -> list[str]:
     elif deeds:
         del manifest.versions[table.name]
     return deeds
+
+
+def _logged_files(table: Path, manifest: Manifest) -> list[delta.DataFile] | None:
+    """None if the log cannot be believed."""
+    try:
+        files = delta.data_files(table, delta.open_table(table, manifest.versions[table.name]))
+    except DamagedFileError:
+        return None
+    if table.name in manifest.listings:
+        return files if delta.listing(files) == manifest.listings[table.name] else None
+    return files if set(files) == set(delta.files_without_log(table)) else None
 
 
 def _is_readable(file: delta.DataFile) -> bool:

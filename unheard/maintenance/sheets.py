@@ -6,13 +6,14 @@ from pathlib import Path
 from unheard.errors import InputError
 from unheard.files import write_text
 from unheard.sources.delimited import raw_rows
-from unheard.sources.files import text_blocks
+from unheard.sources.files import is_gzipped, text_blocks
 from unheard.sources.headers import recognise, snake_case
 from unheard.sources.layout import ROWS_SEARCHED
 from unheard.sources.tables import every_column, is_binary_table
 from unheard.store.gone import Gone
 from unheard.workspace.source_settings import DEFAULTS
 
+_NOT_REWRITTEN = "it holds an id, and only plain text files are rewritten"
 _OWN_COLUMNS = {"plan", "probability", "row", "rows"}
 
 
@@ -20,7 +21,7 @@ def clean_sheet(file: Path, gone: Gone) -> bool:
     """Whether the file was rewritten. Raises `InputError` if it may still hold an id."""
     if is_binary_table(file):
         if any(_is_named_in(column, gone) for column in every_column(file)):
-            raise InputError("it holds an id, and only text files are rewritten")
+            raise InputError(_NOT_REWRITTEN)
         return False
     text = b"".join(text_blocks(file, None, [])).decode()
     if "\0" in text or text.startswith("%PDF"):
@@ -28,6 +29,8 @@ def clean_sheet(file: Path, gone: Gone) -> bool:
 
     cleaned = "".join(_without(gone, raw_rows(text)))
     if cleaned != text:
+        if is_gzipped(file):
+            raise InputError(_NOT_REWRITTEN)
         # Without this mark, a spreadsheet would take the file for one in a local code page.
         write_text(file, cleaned if cleaned.isascii() else f"\ufeff{cleaned}")
     return cleaned != text

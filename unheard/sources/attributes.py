@@ -51,7 +51,7 @@ _PHONE = (
 _LONG_NUMBER = r"^\W*(\d\W*){7,}$"
 DATE_OR_DECIMAL = (
     r"^((19|20)\d\d-[01]\d-[0-3]\d([T ][\d:.+Z-]+)?|[0-3]?\d[./][0-3]?\d[./](19|20)\d\d"
-    r"|-?(0|[1-9]\d{0,8})[.,]\d{1,2}|-?\d\d?[.,]\d+(e-?\d+)?)$"
+    r"|-?(0|[1-9]\d{0,8})[.,]\d+(e-?\d+)?)$"
 )
 _FULL_NAME = r"^\p{Lu}[\p{L}'.-]+,?( \p{Ll}{2,3})*( \p{Lu}[\p{L}'.-]*){1,3}$"
 # One capitalised word, a full name in any case, or a script without capitals.
@@ -63,7 +63,7 @@ _YES_OR_NO = "(?i)^(yes|no|true|false|0|1)$"
 # Help desks give teams by their ids.
 _NUMBERS_HEADER = re.compile(
     r"^team$|(^|_)(id|code|ref|sku|order|ticket|invoice|amount|total|revenue|price|spend|[am]rr|"
-    r"ltv|ms|seconds)(_(no|number|value))?$"
+    r"ltv|ms|seconds|version|build)(_(no|number|value))?$"
 )
 
 

@@ -13,8 +13,8 @@ from unheard.sources import limits
 
 BLOCK_BYTES = 16 << 20
 
-_CLUTTER_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "_success", "icon\r"}
-_CLUTTER_ENDINGS = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".swp", "~")
+_SYSTEM_NAMES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "_success", "icon\r"}
+_TEMPORARY_ENDINGS = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".swp", "~")
 
 
 def list_files(paths: Iterable[Path | str]) -> list[Path]:
@@ -31,27 +31,30 @@ def list_files(paths: Iterable[Path | str]) -> list[Path]:
     return list(files.values())
 
 
-def files_under(folder: Path, on_unlistable: Callable[[Path, InputError], None]) -> list[Path]:
-    """In order of their paths, without hidden and temporary files."""
+def files_under(
+    folder: Path, on_unlistable: Callable[[Path, InputError], None], *, with_hidden: bool = False
+) -> list[Path]:
+    """In order of their paths, without the system's own files, or hidden and temporary ones."""
 
     def report(error: OSError) -> None:
         why = f"{error.filename} cannot be listed: {error.strerror}. Check its path and rights."
         on_unlistable(Path(error.filename), InputError(why))
 
+    def is_wanted(name: str) -> bool:
+        name = name.lower()
+        if name in _SYSTEM_NAMES or name.startswith(("~$", "._")):
+            return False
+        return with_hidden or not (name.startswith(".") or name.endswith(_TEMPORARY_ENDINGS))
+
     files = []
     for parent, folders, names in os.walk(folder, onerror=report):
-        folders[:] = [name for name in folders if not _is_clutter(name)]
-        files += [Path(parent, name) for name in names if not _is_clutter(name)]
+        folders[:] = [name for name in folders if is_wanted(name)]
+        files += [Path(parent, name) for name in names if is_wanted(name)]
     return sorted(files)
 
 
 def _refuse(_folder: Path, error: InputError) -> None:
     raise error
-
-
-def _is_clutter(name: str) -> bool:
-    name = name.lower()
-    return name.startswith((".", "~$")) or name.endswith(_CLUTTER_ENDINGS) or name in _CLUTTER_NAMES
 
 
 def signature(path: Path) -> bytes:
@@ -63,6 +66,10 @@ def signature(path: Path) -> bytes:
             return file.read(4)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def is_gzipped(path: Path) -> bool:
+    return signature(path).startswith(b"\x1f\x8b")
 
 
 def text_blocks(path: Path, encoding: str | None, notes: list[str]) -> Iterator[bytes]:
@@ -118,7 +125,7 @@ def _encoding_of(block: bytes, path: Path) -> str:
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    packed = signature(path).startswith(b"\x1f\x8b")
+    packed = is_gzipped(path)
     size = 0
     try:
         with path.open("rb") as raw, gzip.GzipFile(fileobj=raw) if packed else raw as stream:

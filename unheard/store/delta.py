@@ -13,6 +13,7 @@ from deltalake.transaction import AddAction, create_table_with_add_actions
 
 from unheard.errors import DamagedFileError, damaged
 from unheard.files import sync
+from unheard.identity import digest
 
 LOG = "_delta_log"
 PROPERTIES = {
@@ -49,14 +50,25 @@ def open_table(folder: Path, version: int | None) -> DeltaTable:
     try:
         return DeltaTable(folder, version)
     except (DeltaError, OSError, ValueError):
-        raise damaged(folder / LOG, "writes it again from the table's files") from None
+        raise damaged_log(folder) from None
+
+
+def damaged_log(folder: Path) -> DamagedFileError:
+    return damaged(folder / LOG, "writes it again from the table's files")
 
 
 def data_files(folder: Path, table: DeltaTable) -> list[DataFile]:
-    actions = pl.DataFrame(table.get_add_actions(flatten=True))
+    try:
+        actions = pl.DataFrame(table.get_add_actions(flatten=True))
+    except DeltaError:
+        raise damaged_log(folder) from None
     shards = actions.get_column(f"partition.{_SHARD}", default=pl.Series([0] * actions.height))
     rows = zip(actions["path"], shards, actions["size_bytes"], strict=True)
     return [DataFile(folder / unquote(path), shard, size) for path, shard, size in sorted(rows)]
+
+
+def listing(files: list[DataFile]) -> int:
+    return digest(" ".join(file.path.name for file in files))
 
 
 def read_files(files: list[Path]) -> pl.DataFrame:

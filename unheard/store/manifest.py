@@ -14,6 +14,8 @@ _FILE = "manifest.json"
 
 class Manifest(BaseModel):
     versions: dict[str, int] = {}
+    # A hash of each table's list of files. A log that was cut short may still open, with fewer.
+    listings: dict[str, int] = {}
     # Counts the changes to sessions. A session's `revision` is this count at its last change.
     revision: int = 0
     sessions: int = 0

@@ -66,15 +66,17 @@ class Store:
 
     def commit(self) -> None:
         """Puts all writes so far on disk, makes them visible, then deletes what they replaced."""
+        files = {name: self._files(name) for name in self.manifest.versions}
+        self.manifest.listings = {name: delta.listing(them) for name, them in files.items()}
         for name, version in self.manifest.versions.items():
             if version != (before := self._committed.versions.get(name, -1)):
-                delta.sync_commits(self.folder / name, self._files(name), before)
+                delta.sync_commits(self.folder / name, files[name], before)
         if self.manifest != self._committed:
             self.manifest.write(self.folder)
             self._committed = self.manifest.model_copy(deep=True)
         for name in self.manifest.versions:
             # Delta's own vacuum leaves the temporary files of a killed write behind.
-            live = {file.path for file in self._files(name)}
+            live = {file.path for file in files[name]}
             for path in (self.folder / name).glob("**/part-*"):
                 if path not in live:
                     path.unlink()
@@ -83,6 +85,8 @@ class Store:
         """Names a file that is not as the manifest says."""
         for name, version in self.manifest.versions.items():
             files = self._files(name)
+            if self.manifest.listings.get(name) not in (None, delta.listing(files)):
+                raise delta.damaged_log(self.folder / name)
             if delta.has_moved_on(self.folder / name, version, files):
                 raise damaged_manifest(self.folder)  # an older one has been put back
             for file in files:

@@ -83,7 +83,7 @@ def _refuse_another_mlflow_schema(url: str) -> None:
 def _follow_a_move(database: Database, here: str) -> None:
     note = database.folder / "location.txt"
     before = note.read_text() if note.exists() else None
-    if before and before != here:
+    if before and before.endswith("/mlflow/") and before != here:
         with database.connect() as connection, connection:
             for table, column in _ADDRESSES:
                 connection.execute(
