@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from unheard.identity import is_placeholder
 from unheard.ingestion.summaries import summarise
 from unheard.schema import SPEAKER, TIME
 from unheard.store.sessions import with_circumstances
@@ -32,6 +33,8 @@ def load_files(chats: Path, ratings: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     facts = pl.read_csv(ratings, infer_schema=False).with_columns(pl.col("rating").cast(pl.Int8))
     if "customer_id" not in facts.columns:
         facts = facts.with_columns(customer_id=pl.lit(None, pl.String))
+    # As the product does, so that it and its peers have the same folds.
+    facts = facts.with_columns(pl.when(~is_placeholder(facts["customer_id"])).then("customer_id"))
     sessions = (
         with_circumstances(summarise(messages), "UTC")
         .join(facts, on="session_id", maintain_order="left")
