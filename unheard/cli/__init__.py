@@ -13,8 +13,8 @@ __all__ = ["app", "everyday", "files", "flows", "main", "operating"]
 def main() -> None:
     if sys.platform == "win32":
         sys.exit(
-            "error: unheard runs on Linux and macOS, since its servers inherit their sockets. "
-            "On Windows, install it inside WSL: https://learn.microsoft.com/windows/wsl/install"
+            "error: unheard cannot run on Windows, since its servers inherit their sockets. "
+            "Install it inside WSL: https://learn.microsoft.com/windows/wsl/install"
         )
     telemetry.switch_off()
     try:

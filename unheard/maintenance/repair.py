@@ -39,6 +39,7 @@ def _repair_store(folder: Path) -> Iterator[str]:
         return
     # The summaries, and so the scores, follow from the messages. Folders are read afresh.
     manifest.files, manifest.listings, manifest.features_stale = {}, {}, True
+    manifest.purge_pending |= is_rebuilt  # the lost one may have said so
     manifest.write(folder)
     store = Store(folder)
     store.roll_back()

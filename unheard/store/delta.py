@@ -74,6 +74,8 @@ def listing(files: list[DataFile]) -> int:
 def read_files(files: list[Path]) -> pl.DataFrame:
     try:
         return pl.read_parquet(files, glob=False, hive_partitioning=False)
+    except PermissionError:
+        raise  # the file may be sound, and a repair would give it up
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise damaged_data(files[0]) from None
 
