@@ -35,7 +35,8 @@ class Sequences:
         while len(ordered):
             lengths = self.lengths[ordered[:size]]
             padded = lengths * np.arange(1, len(lengths) + 1)
-            batch, ordered = np.split(ordered, [max((padded <= size * _STEPS_A_SESSION).sum(), 1)])
+            fitting = int((padded <= size * _STEPS_A_SESSION).sum())
+            batch, ordered = np.split(ordered, [max(fitting, 1)])
             batches.append(batch)
         return batches
 

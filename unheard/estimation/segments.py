@@ -43,7 +43,7 @@ def _by_attribute(fitted: Fitted, name: str | None, min_ratings: int) -> pl.Data
     others = sizes * (1 - np.eye(pool + 1))
     contrasts = np.eye(pool + 1) - ratio(others, others.sum(axis=1, keepdims=True))
     contrasts[others.sum(axis=1) == 0] = 0
-    versus_rest = groups.compare(contrasts, z=ndtri(1 - 0.025 / max((sizes > 0).sum(), 1)))
+    versus_rest = groups.compare(contrasts, z=ndtri(1 - 0.025 / max(int((sizes > 0).sum()), 1)))
 
     labels = pl.DataFrame(
         {

@@ -123,7 +123,7 @@ def _most_telling(
         """Pearson's chi-squared, as a z-score, so that many levels earn nothing by themselves."""
         level = _level_of(labelled[name], levels[name]) + 1
         sizes, hits, rate = np.bincount(level), np.bincount(level, labels), labels.mean()
-        seen, freedom = sizes > 0, max((sizes > 0).sum() - 1, 1)
+        seen, freedom = sizes > 0, max(int((sizes > 0).sum()) - 1, 1)
         excess = ((hits - rate * sizes)[seen] ** 2 / sizes[seen]).sum() / (rate * (1 - rate) or 1)
         return float((excess - freedom) / math.sqrt(2 * freedom))
 
