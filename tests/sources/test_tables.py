@@ -135,7 +135,7 @@ def test_a_declared_range_maps_onto_one_to_five(tmp_path):
         (HEAD + "2.15E+14,,agent,a\n", "spreadsheet"),
         (HEAD + "1,,agent," + "a" * (limits.MESSAGE_CHARACTERS + 1), "limit"),
         (HEAD + "1,,agent,a\n" * (limits.SESSION_MESSAGES + 1), "limit"),
-        ('{"a":' * 5000, "nested"),
+        ('{"a":' * 500_000, "nested"),
         ("id,rating\n1,9\n", "rating_scale"),
         ("id,rating\n" + "".join(f"{n},{n % 3 + 1}\n" for n in range(30)), "rating_scale"),
         ("id,rating\n1,meh\n", "rating_words"),

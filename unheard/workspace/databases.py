@@ -37,7 +37,7 @@ class Database:
         return self.folder / f"{self.library}.db"
 
     def connect(self) -> "closing[sqlite3.Connection]":
-        return closing(sqlite3.connect(self.file, _BUSY_SECONDS))
+        return closing(sqlite3.connect(self.file, timeout=_BUSY_SECONDS))
 
     def create(self, build: Callable[[Path], object]) -> None:
         """Built aside, since a half-made schema never opens."""
