@@ -1,4 +1,4 @@
-"""What a flow run takes from its process. Nothing below the flows reads the environment."""
+"""What a flow run takes from its process. Everything below the flows is handed a workspace."""
 
 import os
 from pathlib import Path

@@ -112,7 +112,7 @@ class Reading:
         except (Exception, pl.exceptions.PanicException) as error:
             if not export.dropped:
                 raise
-            self.faults[export.path] = described(error, export.path)
+            self.faults[export.path] = _described(error, export.path)
 
     def _with_stored_ids(self, batch: Batch, export: Export) -> Batch:
         def stored(rows: pl.DataFrame) -> pl.DataFrame:
@@ -194,7 +194,7 @@ class Reading:
                 self.faults.setdefault(Path(file), why)
 
 
-def described(error: BaseException, file: Path) -> str:
+def _described(error: BaseException, file: Path) -> str:
     """Only our own errors are sure not to quote a chat."""
     if isinstance(error, InputError):
         return str(error)

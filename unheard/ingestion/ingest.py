@@ -93,11 +93,13 @@ def _barred(
     forgetting.add_tombstones(store, forgetting.as_tombstones("deleted", digests(deleted)))
     ids = pl.concat([staged["session_id"], reading.facts["session_id"], deleted]).unique()
     forgotten = forgetting.among_forgotten(store, ids, facts)
-    newcomers = ids.filter(~ids.is_in(pl.concat([known, forgotten]).implode())).to_frame()
-    newcomers = newcomers.join(staged, "session_id", "left").join(
-        facts.select(*STORED_FACTS), "session_id", "left"
-    )
-    too_old = retention.too_old(store, newcomers, cutoff)
+    too_old = ids.clear()
+    if cutoff:
+        newcomers = ids.filter(~ids.is_in(pl.concat([known, forgotten]).implode())).to_frame()
+        newcomers = newcomers.join(staged, "session_id", "left").join(
+            facts.select(*STORED_FACTS), "session_id", "left"
+        )
+        too_old = retention.too_old(store, newcomers, cutoff)
     for why, sessions in [
         ("they were forgotten, or deleted in the help desk", forgotten),
         ("they are older than privacy.retention_days", too_old),

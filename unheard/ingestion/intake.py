@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from unheard.errors import InputError
 from unheard.files import write_text
 from unheard.followup.records import store_answers, store_labels
 from unheard.ingestion.arrivals import Ledger, dropped_exports, find_exports
-from unheard.ingestion.exports import Export, Reading, described
+from unheard.ingestion.exports import Export, Reading
 from unheard.ingestion.ingest import Tally, ingest
 from unheard.sources.own_files import SheetKind
 from unheard.spreadsheet import to_csv
@@ -88,8 +89,11 @@ class _Taker:
     def __init__(self, workspace: Workspace, store: Store, tell: Tell) -> None:
         self._workspace, self._settings, self._store = workspace, workspace.settings, store
         self._tell = tell
-        self._gone = Gone(store, workspace.settings)
         self.faults: dict[Path, str] = {}
+
+    @cached_property
+    def _gone(self) -> Gone:
+        return Gone(self._store, self._settings)
 
     def scrub(self, text: str) -> str:
         """A file may be named after a chat that is gone, or in bytes that are no text."""
@@ -124,7 +128,7 @@ class _Taker:
         except InputError as error:
             if not export.dropped:
                 raise
-            self.faults[export.path] = described(error, export.path)
+            self.faults[export.path] = str(error)
 
     def _read_the_sound(self, exports: list[Export]) -> tuple[Reading, Tally]:
         """A fault may come to light after part of its file is stored. Then all starts again."""
@@ -132,21 +136,22 @@ class _Taker:
             sound = [export for export in exports if export.path not in self.faults]
             reading = Reading(sound, self._store.read("expired", EXPIRED)["digest"])
             tally = ingest(self._store, reading, self._settings.privacy.cutoff)
+            self._gone = Gone(self._store, self._settings)  # this ingest may have added to them
             self._list_set_aside(reading)
             reading.refuse_if_faulty(self._settings.ingest.max_set_aside)
             self.faults |= reading.faults
             if not any(reading.rows_taken[str(file)] for file in reading.faults):
                 return reading, tally
-            self._store.roll_back()
+            self._store.discard()
 
     def _list_set_aside(self, reading: Reading) -> None:
         rows = reading.set_aside
-        if gone := Gone(self._store, self._settings):  # this ingest may have added to them
-            self._gone, ids = gone, rows["session_id"]
-            theirs = [session for session in ids.drop_nulls().unique() if gone.has_session(session)]
-            rows = rows.filter(
-                ~ids.is_in(pl.Series(theirs, dtype=pl.String).implode()).fill_null(False)
+        if self._gone:
+            ids = rows["session_id"]
+            theirs = pl.Series(
+                [*filter(self._gone.has_session, ids.drop_nulls().unique())], dtype=pl.String
             )
+            rows = rows.filter(~ids.is_in(theirs.implode()).fill_null(False))
         if rows.height:
             names = {name: self.scrub(name) for name in rows["file"].unique()}
             rows = rows.with_columns(rows["file"].replace(names))

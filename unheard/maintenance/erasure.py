@@ -19,9 +19,8 @@ from unheard.report import page
 from unheard.report.outputs import left_out_note
 from unheard.sources.files import files_under
 from unheard.store import forgetting
-from unheard.store.gone import Gone
+from unheard.store.gone import Gone, stored_ids
 from unheard.store.pseudonyms import Pseudonyms
-from unheard.store.schemas import STORED_FACTS, SUMMARIES
 from unheard.store.tables import Store
 from unheard.workspace import publications
 from unheard.workspace.layout import Workspace
@@ -41,7 +40,7 @@ def forget(workspace: Workspace, store: Store, tombstones: pl.DataFrame) -> dict
 
     An id may be given as it was published, which for a contact address is a pseudonym.
     """
-    stored = _stored_ids(store)
+    stored = stored_ids(store)
     published = Pseudonyms(store, workspace.settings).applied(stored)
     meant = [tombstones]
     for kind in ("session_id", "customer_id"):
@@ -93,7 +92,7 @@ class _Cleaner:
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self._workspace = workspace
         self.gone = Gone(store, workspace.settings)
-        self._remaining = Pseudonyms(store, workspace.settings).applied(_stored_ids(store))
+        self._remaining = Pseudonyms(store, workspace.settings).applied(stored_ids(store))
         self._sessions = set(self._remaining["session_id"])
 
     def clean(self, file: Path) -> bool:
@@ -141,9 +140,3 @@ class _Cleaner:
             summary |= {"left_out": names, "notes": [*left_out_note(names), *summary["notes"][1:]]}
             write_text(file, json.dumps(summary, indent=2) + "\n")
         return is_changed
-
-
-def _stored_ids(store: Store) -> pl.DataFrame:
-    facts = store.read("facts", STORED_FACTS).select("session_id", "customer_id", "source")
-    sessions = store.read("sessions", SUMMARIES).select("session_id")
-    return sessions.join(facts, "session_id", "full", coalesce=True)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Container
 from functools import cache, cached_property
 
+import polars as pl
+
 from unheard.identity import digest
 from unheard.store.schemas import EXPIRED, STORED_FACTS, SUMMARIES, TOMBSTONES
 from unheard.store.tables import Store
@@ -65,8 +67,7 @@ class Gone:
 
     @cached_property
     def _stored(self) -> set[str]:
-        tables = [self._store.read("sessions", SUMMARIES), self._store.read("facts", STORED_FACTS)]
-        return {session for table in tables for session in table["session_id"]}
+        return set(stored_ids(self._store)["session_id"])
 
     def _has(self, one_id: str) -> bool:
         ids = [prefix + one_id for prefix in self._prefixes]
@@ -83,3 +84,9 @@ class Gone:
                 ):
                     return word[: part.start()] + MASK + self._scrub_word(word[last.end() :])
         return word
+
+
+def stored_ids(store: Store) -> pl.DataFrame:
+    facts = store.read("facts", STORED_FACTS).select("session_id", "customer_id", "source")
+    sessions = store.read("sessions", SUMMARIES).select("session_id")
+    return sessions.join(facts, "session_id", "full", coalesce=True)

@@ -31,13 +31,11 @@ def expire(store: Store, cutoff: datetime) -> int:
     return old.height
 
 
-def too_old(store: Store, newcomers: pl.DataFrame, cutoff: datetime | None) -> pl.Series:
+def too_old(store: Store, newcomers: pl.DataFrame, cutoff: datetime) -> pl.Series:
     """The ids to leave out, of sessions with their facts and the time of their `last_message`.
 
     A rating often has no date, so an expired session's end is on record.
     """
-    if cutoff is None:
-        return newcomers["session_id"].clear()
     last = pl.col("last_message")
     ended = pl.when(last.is_not_null()).then(pl.min_horizontal(last, "closed_at"))
     old = (

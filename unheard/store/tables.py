@@ -93,9 +93,13 @@ class Store:
                 if not file.is_whole:
                     raise delta.damaged_data(file.path)
 
-    def roll_back(self) -> None:
-        """Undoes whatever lies beyond the manifest on disk: our writes, or a killed writer's."""
+    def discard(self) -> None:
+        """Undoes this writer's changes since its last commit."""
         self._load()
+        self.roll_back()
+
+    def roll_back(self) -> None:
+        """Undoes what an interrupted writer left beyond the manifest."""
         self.check()
         self.manifest.write(self.folder)
         for folder in self.folder.glob("*/"):
@@ -140,7 +144,7 @@ def transaction(folder: Path) -> Iterator[Store]:
             yield store
             store.commit()
         except InputError:
-            store.roll_back()  # at once, so that nothing of a refused file stays on disk
+            store.discard()  # at once, so that nothing of a refused file stays on disk
             raise
         finally:
             shutil.rmtree(store.scratch, ignore_errors=True)
