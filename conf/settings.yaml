@@ -21,6 +21,7 @@ train:
   max_sessions: 50000      # learn from at most this many rated sessions, the newest
 
 report:
+  window_days: 30          # the report opens with this many days, or more if they hold too few ratings
   segments: null           # attributes to break the figures down by; null takes those that form groups
   by_agent: false          # also break them down by agent_id
   keep_sessions: 14        # how many of the newest reports keep their sessions.parquet; null for all

@@ -86,7 +86,31 @@ SESSIONS = pl.Schema(
     }
 )
 
-_OTHER_COLUMNS = {"shard", "revision", "longest_wait", "p_dissatisfied", "model_version", "trained"}
+# Signs of a chat that went badly. They follow from the outcome as much as they lead to it.
+SIGNS = pl.Schema(
+    {
+        "handed_over": pl.Boolean(),
+        "waited_long": pl.Boolean(),  # null without times
+        "repeated_self": pl.Boolean(),
+        "left_unanswered": pl.Boolean(),
+        "returned_in_7_days": pl.Boolean(),  # null until seven days have passed, or if unknowable
+    }
+)
+
+# What each night derives for every chat that has messages.
+PROFILE = pl.Schema(
+    {
+        "found_topic": pl.String(),  # null where the customer's words fit no topic
+        "replied_by": pl.String(),  # bot, person, both or nobody
+        **SIGNS,
+    }
+)
+
+_OTHER_COLUMNS = {
+    *("shard", "revision", "longest_wait", "trained"),
+    *("p_dissatisfied", "own_words_score", "model_version"),
+    *PROFILE,
+}
 
 
 def is_attribute(column: str) -> bool:

@@ -51,6 +51,7 @@ class TrainSettings(Section):
 
 
 class ReportSettings(Section):
+    window_days: int = Field(ge=1, le=36_500)
     segments: tuple[str, ...] | None
     by_agent: bool
     keep_sessions: int | None = Field(ge=1)
