@@ -1,5 +1,6 @@
 """The application, and the arguments that several commands share."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,13 @@ def _before_any_command(
     pass
 
 
+def _day(typed: str) -> date:
+    try:
+        return date.fromisoformat(typed)
+    except ValueError:
+        raise typer.BadParameter("write the day as YYYY-MM-DD, such as 2026-03-01.") from None
+
+
 DEFAULT_WORKSPACE = Path("workspace")
 
 WorkspaceOption = Annotated[
@@ -59,3 +67,17 @@ SourceOption = Annotated[
     ),
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="Fixes all that is random.")]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="NAME=VALUE",
+        help="Only such chats, as in team=billing. May be repeated; one name's values add up.",
+    ),
+]
+FromOption = Annotated[
+    date | None, typer.Option("--from", parser=_day, metavar="DATE", help="The first day.")
+]
+ToOption = Annotated[
+    date | None, typer.Option("--to", parser=_day, metavar="DATE", help="The last day, included.")
+]

@@ -17,6 +17,12 @@ _NUMBER_OR_NAME = (
     r"|\p{L}[\p{L}.',-]*( \p{L}[\p{L}.'-]*){1,4})$"
 )
 _PERSONAL_HEADER = re.compile("(?i)phone|mobile|msisdn|whatsapp|wa_id|^tel|mail|name")
+_PSEUDONYM = "^private-[0-9a-f]{16}$"
+
+
+def is_private(session_ids: pl.Expr) -> pl.Expr:
+    """Whether each id is a contact address, or the pseudonym of one."""
+    return session_ids.str.contains(f"{_ADDRESS}|{_PSEUDONYM}")
 
 
 class Pseudonyms:
@@ -40,7 +46,7 @@ class Pseudonyms:
             ) | pl.col("source").fill_null("").is_in(self._personal_sources)
         for column, is_personal in personal.items():
             ids = rows.select(pl.col(column).filter(is_personal).drop_nulls().unique()).to_series()
-            ids = ids.filter(~ids.str.contains("^private-[0-9a-f]{16}$"))
+            ids = ids.filter(~ids.str.contains(_PSEUDONYM))
             if len(ids):
                 rows = rows.with_columns(pl.col(column).replace(ids, self._stand_ins(ids)))
         return rows

@@ -37,6 +37,9 @@ Column = Literal[
 ]
 
 _RANGE = re.compile(r"(-?\d+)\s*(?:-|to|\.\.)\s*(-?\d+)")
+ID_PLACEHOLDER = "{id}"
+# The id stands after the host, so that no export can choose the site.
+_LINK = re.compile(r"(?i:https?)://[^\s/?#@{}\\]+[/?#](?:[^\s{}]*\{id\})+[^\s{}]*")
 
 
 class SourceSettings(BaseModel):
@@ -82,6 +85,11 @@ class SourceSettings(BaseModel):
         default=None,
         description="The sheet of a workbook to read. Unset reads all that have a session id.",
     )
+    link: str | None = Field(
+        default=None,
+        description="A chat's address in the help desk, with {id} in the place of its id.",
+        exclude=True,  # it has no bearing on how a file is read
+    )
 
     @property
     def rating_range(self) -> tuple[int, int] | None:
@@ -110,6 +118,16 @@ class SourceSettings(BaseModel):
         except LookupError:
             raise ValueError("give a text encoding, such as cp1251 or shift_jis") from None
         return encoding
+
+    @field_validator("link")
+    @classmethod
+    def _is_template(cls, link: str | None) -> str | None:
+        if link is not None and not (_LINK.fullmatch(link) and link.isprintable()):
+            raise ValueError(
+                "give an http or https address without spaces or a password, with {id} after the "
+                "host, as in https://example.com/agent/tickets/{id}"
+            )
+        return link
 
 
 DEFAULTS = SourceSettings()

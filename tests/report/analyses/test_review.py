@@ -23,7 +23,7 @@ def test_candidates_are_recent_unrated_and_worse_than_the_average_rater(help_des
             {"session_id": "second", "score": 0.6, "day": 25},
             {"session_id": "first", "score": 0.9, "day": 30, "status": "pending"},
             {"session_id": "fine", "score": 0.2, "day": 30},
-            {"session_id": "answered", "score": 0.9, "day": 30, "followup_dissatisfied": False},
+            {"session_id": "answered", "score": 0.9, "day": 30, "followup_rating": 5},
             {"session_id": "short", "day": 30, "status": "too_short"},
             *RATERS,
         ]

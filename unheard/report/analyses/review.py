@@ -1,38 +1,19 @@
 """The unrated sessions most worth reading, and what stands out in each. No chat text is kept."""
 
-from datetime import timedelta
-
 import polars as pl
 
+from unheard.report.analyses.candidates import RECENT_DAYS as RECENT_DAYS
+from unheard.report.analyses.candidates import review_candidates as review_candidates
 from unheard.report.analyses.drivers import WAIT, Drivers
-from unheard.report.analyses.sampling import RATED
 from unheard.report.analyses.skipped import Skipped
 from unheard.report.analyses.wording import Wording
-from unheard.schema import IN_SCOPE, attributes
+from unheard.schema import attributes
 from unheard.turns import FROM_CUSTOMER
 
-RECENT_DAYS = 7
 LONG_WAIT_SECONDS = 120
 MOST_PHRASES = {"customer": 3, "agent": 1}
 # A last message like this expects no reply.
 _FAREWELL = r"(?i)\b(bye|goodbye|thanks|thank you|thx|cheers|you too|take care|nice day)\b"
-
-
-def review_candidates(sessions: pl.DataFrame, limit: int = 20) -> pl.DataFrame:
-    """The highest-scoring unrated sessions of the data's last week, or of all without times.
-
-    A session that scores no worse than the average rater is never listed.
-    """
-    rate, newest = sessions.select(
-        pl.col("dissatisfied").filter(RATED).mean(), pl.col("started_at").max()
-    ).row(0)
-    listed = IN_SCOPE & ~RATED & (pl.col("score") > pl.lit(rate, pl.Float64))
-    if newest is not None:
-        listed &= pl.col("started_at") > newest - timedelta(days=RECENT_DAYS)
-    if "followup_dissatisfied" in sessions.columns:
-        listed &= pl.col("followup_dissatisfied").is_null()
-    ranked = sessions.lazy().filter(listed).sort("score", "session_id", descending=[True, False])
-    return ranked.head(limit).collect()
 
 
 def review_list(candidates: pl.DataFrame, messages: pl.DataFrame, drivers: Drivers) -> pl.DataFrame:

@@ -1,0 +1,30 @@
+"""Links from chats to the same chats in their help desk."""
+
+from urllib.parse import quote
+
+import polars as pl
+
+from unheard.store.pseudonyms import is_private
+from unheard.workspace.settings import Settings
+from unheard.workspace.source_settings import ID_PLACEHOLDER
+
+# The id as the help desk knows it. The store puts a named source in front.
+OWN_ID = pl.col("session_id").str.strip_prefix((pl.col("source") + ":").fill_null(""))
+
+
+def chat_links(sessions: pl.DataFrame, settings: Settings) -> pl.Series:
+    """A `link` for each `session_id` and `source`.
+
+    It is null where the source has no template, and where the id is private, since the link would
+    publish the address.
+    """
+    templates = {None: settings.source.link} | {n: it.link for n, it in settings.sources.items()}
+    rows = sessions.select("session_id", pl.col("source").cast(pl.String))
+    rows = rows.select("source", pl.when(~is_private(pl.col("session_id"))).then(OWN_ID))
+    links = [
+        template.replace(ID_PLACEHOLDER, quote(own_id, safe=""))
+        if own_id and (template := templates.get(source))
+        else None
+        for source, own_id in rows.iter_rows()
+    ]
+    return pl.Series("link", links, pl.String)
