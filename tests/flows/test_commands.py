@@ -27,6 +27,7 @@ def test_the_demo_narrows_a_wide_range_around_the_truth(empty, next_day):
     before, after = result["before_followup"]["non_raters"], result["non_raters"]
     assert after["high"] - after["low"] < before["high"] - before["low"]
     assert after["low"] < result["truth"]["non_raters"] < after["high"]
+    assert [event["event"] for event in result["true_events"]] == ["bot_launch", "incident"]
     assert "synthetic" in done.stderr
     assert "synthetic" in (empty.latest / "report.html").read_text()
 

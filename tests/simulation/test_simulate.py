@@ -138,6 +138,8 @@ def test_a_session_without_a_customers_message_can_stand_alone(tmp_path, monkeyp
         ({"days": 0}, "days"),
         ({"seed": -1}, "seed"),
         ({"response": 16}, "between 0 and 1"),
+        ({"incident_topic": "weather"}, "delivery, billing"),
+        ({"bot_from": date(2027, 1, 1)}, "bot_from.*after the 365 days"),
     ],
 )
 def test_a_mistake_is_named_and_the_earlier_files_stand(tmp_path, mistake, named):

@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -55,6 +55,7 @@ def demo(
         print()
         columns = ["", "From transcripts", "After follow-up", "Truth"]
         display.show_table("Share dissatisfied in this synthetic data", columns, rows)
+        _show_planted(*result["true_events"])
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -70,6 +71,23 @@ def run(
     with preparing(workspace, config, create=True, inputs=[*chats, *(ratings or [])]) as opened:
         from unheard.flows import run as flows
     display.show_night(flows.run(chats, ratings or [], source), opened.reports, as_json)
+
+
+def _show_planted(bot: dict[str, Any], incident: dict[str, Any]) -> None:
+    def truly(event: dict[str, Any], others: str) -> str:
+        if not event["chats"]:
+            return "No chat was touched."
+        return (
+            f"Of those {event['chats']:,} chats {display.percent(event['dissatisfied'])} were "
+            f"dissatisfied, against {display.percent(event['baseline'])} {others}."
+        )
+
+    print("Planted in the simulation, to hold against the report's findings:")
+    print(f"- From {bot['since']} a bot answers some chats. {truly(bot, 'with people')}")
+    print(
+        f"- From {incident['since']}, in {incident['topic']}, {incident['about']}. "
+        + truly(incident, "before")
+    )
 
 
 def _start_afresh(root: Path, config: Path | None) -> None:

@@ -121,6 +121,15 @@ def simulate(
         datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day.")
     ] = datetime(2026, 1, 1),
     first_id: Annotated[int, typer.Option(min=0, help="To continue an earlier simulation.")] = 0,
+    bot_from: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="From this day a bot answers some chats."),
+    ] = None,
+    incident_from: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="From this day one topic goes wrong."),
+    ] = None,
+    incident_topic: Annotated[str, typer.Option(help="The incident's topic.")] = "delivery",
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
@@ -141,6 +150,9 @@ def simulate(
             response=response,
             seed=seed,
             first_id=first_id,
+            bot_from=bot_from.date() if bot_from else None,
+            incident_from=incident_from.date() if incident_from else None,
+            incident_topic=incident_topic,
             on_progress=lambda done: bar.update(writing, completed=done),
         )
     if as_json:

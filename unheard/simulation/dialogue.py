@@ -1,6 +1,6 @@
 """The course of each chat: who speaks when, to what end, and in what mood.
 
-A chat is a run of exchanges, each an agent's turn and the customer's reply.
+A chat is a run of exchanges, each an agent's or a bot's turn and the customer's reply.
 """
 
 from dataclasses import dataclass
@@ -26,9 +26,14 @@ _REPLIES = {
     "offer_more": "nothing_more",
     "goodbye": "goodbye",
     "nudge": "aside",
+    "misunderstand": "problem",
+    "deflect": "wants_person",
+    "hand_over": "waiting",
+    "take_over": "problem",
 }
 _EXCHANGE = {name: index for index, name in enumerate(_REPLIES)}
 _CHANGE_OF_SPEAKER = 0.72
+_INCIDENT_ASIDES = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Dialogue:
 
     session: Ints  # an index into the batch
     by_customer: NDArray[np.bool_]
+    by_bot: NDArray[np.bool_]
     act: Ints
     line: Ints  # which of the act's lines; a question and its answer share it
     mood: Ints  # an index into MOODS
@@ -50,6 +56,7 @@ class Endings:
 
     customer_last: NDArray[np.bool_]
     customer_left: NDArray[np.bool_]
+    bot_alone: NDArray[np.bool_]
 
 
 def draw_dialogue(sessions: Sessions, rng: np.random.Generator) -> tuple[Dialogue, Endings]:
@@ -72,11 +79,21 @@ def draw_dialogue(sessions: Sessions, rng: np.random.Generator) -> tuple[Dialogu
     nudges = (broke_off & ~by_customer[last])[session] & (remaining == 0) & (exchange > 0)
     kind[nudges] = _EXCHANGE["nudge"]
 
+    (event_rng,) = rng.spawn(1)
+    kind, with_bot = _with_bot(sessions, session, exchange, remaining, kind, event_rng)
+    by_bot = with_bot & ~by_customer
+
     acts = phrasebook().acts
-    openers = np.array([(acts[f"agent {a}"], acts[f"customer {c}"]) for a, c in _REPLIES.items()])
-    aside = np.where(by_customer, acts["customer aside"], acts["agent aside"])
-    act = np.where(new_turn, openers[kind, by_customer.astype(np.int64)], aside)
-    line = rng.integers(1_000, size=len(lengths))[session] + np.where(new_turn, exchange, position)
+    speaker = by_customer + 2 * by_bot
+    openers = np.array(
+        [(acts[f"agent {a}"], acts[f"customer {c}"], acts[f"bot {a}"]) for a, c in _REPLIES.items()]
+    )
+    asides = np.array([acts["agent aside"], acts["customer aside"], acts["bot aside"]])
+    act = np.where(new_turn, openers[kind, speaker], asides[speaker])
+    # A customer has one problem, however often they must state it.
+    offset = np.where(new_turn, exchange, position) * (act != acts["customer problem"])
+    line = rng.integers(1_000, size=len(lengths))[session] + offset
+    act = _with_incident(act, sessions.in_incident[session], event_rng)
 
     progress = position / lengths[session]
     customer_mood = (1 - progress) * 0.6 * sessions.opening_mood[session]
@@ -84,13 +101,15 @@ def draw_dialogue(sessions: Sessions, rng: np.random.Generator) -> tuple[Dialogu
     leaning = np.where(by_customer, customer_mood, 0.35 * sessions.trouble[session])
     mood = np.digitize(leaning + 0.8 * rng.normal(size=len(session)), (-0.75, 1.0))
 
-    after_hold = np.roll(kind == _EXCHANGE["hold"], 1)
+    after_hold = np.roll(np.isin(kind, (_EXCHANGE["hold"], _EXCHANGE["hand_over"])), 1)
     gaps = _gaps(sessions.slowness[session], by_customer, new_turn, after_hold | nudges, rng)
+    gaps[by_bot & ~nudges] = event_rng.integers(1, 4, (by_bot & ~nudges).sum())
     elapsed = gaps.cumsum()
     sent_at = sessions.started_at[session] + elapsed - elapsed[first][session]
+    opens_chat = new_turn & (exchange == 0)
     return (
-        Dialogue(session, by_customer, act, line, mood, new_turn & (exchange == 0), sent_at),
-        Endings(by_customer[last], broke_off | (rng.random(len(lengths)) < 0.35)),
+        Dialogue(session, by_customer, by_bot, act, line, mood, opens_chat, sent_at),
+        Endings(by_customer[last], broke_off | (rng.random(len(lengths)) < 0.35), with_bot[last]),
     )
 
 
@@ -134,6 +153,46 @@ def _exchange_kinds(
         middle,
     )
     return np.asarray(kinds[begins.cumsum() - 1])
+
+
+def _with_bot(
+    sessions: Sessions,
+    session: Ints,
+    exchange: Ints,
+    remaining: Ints,
+    kind: Ints,
+    rng: np.random.Generator,
+) -> tuple[Ints, NDArray[np.bool_]]:
+    """Each message's kind of exchange once the bot is in, and whether the bot leads that one.
+
+    The worse a chat goes, the more often the bot misses the point, and the likelier a hand-over.
+    """
+    count = len(sessions.trouble)
+    gives_up = sessions.bot_first & (rng.random(count) < expit(-0.5 + 0.6 * sessions.trouble))
+    hand_over = rng.integers(2, 6, count)[session]
+    # The person needs room to take over before the three exchanges that close a chat.
+    handed = gives_up[session] & (exchange + remaining > hand_over + 3)
+    with_bot = sessions.bot_first[session] & ~(handed & (exchange > hand_over))
+
+    first_of_exchange = np.searchsorted(key := session * 1_000 + exchange, key)
+    luck = rng.random(len(session))[first_of_exchange] / expit(-1 + 0.6 * sessions.trouble[session])
+    midway = with_bot & np.isin(kind, [_EXCHANGE[name] for name in ("ask", "explain", "step")])
+    changes = {
+        "hand_over": handed & (exchange == hand_over),
+        "take_over": handed & (exchange == hand_over + 1),
+        "misunderstand": midway & (luck < 0.7),
+        "deflect": (midway & (luck < 1)) | (with_bot & (kind == _EXCHANGE["hold"])),
+    }
+    return np.select(list(changes.values()), [_EXCHANGE[name] for name in changes], kind), with_bot
+
+
+def _with_incident(act: Ints, in_incident: NDArray[np.bool_], rng: np.random.Generator) -> Ints:
+    """The incident is these customers' problem, and some come back to it in passing."""
+    acts = phrasebook().acts
+    states = in_incident & (act == acts["customer problem"])
+    recalls = in_incident & (act == acts["customer aside"])
+    recalls &= rng.random(len(act)) < _INCIDENT_ASIDES
+    return np.select([states, recalls], [acts["customer incident"], acts["customer rumour"]], act)
 
 
 def _gaps(

@@ -14,6 +14,7 @@ from scipy.special import expit
 from unheard.backtest import ALL_RULES, Rule
 from unheard.errors import InputError
 from unheard.simulation.dialogue import draw_dialogue
+from unheard.simulation.events import Events
 from unheard.simulation.sessions import Sessions, draw_sessions, start_times
 from unheard.simulation.wording import word_messages
 from unheard.sources.own_files import is_simulated_truth
@@ -45,6 +46,9 @@ def simulate(
     response: float = 0.16,
     seed: int = 0,
     first_id: int = 0,
+    bot_from: date | None = None,
+    incident_from: date | None = None,
+    incident_topic: str = "delivery",
     on_progress: Callable[[int], None] | None = None,
 ) -> Simulated:
     """Write `messages.csv`, `ratings.csv` and the hidden `truth.csv` into the folder `out`.
@@ -52,6 +56,7 @@ def simulate(
     `rule` decides only who answers the survey: one seed gives the same chats under every rule.
     To add to an earlier simulation, give a later `start` and the number of sessions so far as
     `first_id`. After each batch `on_progress` gets the number of sessions written so far.
+    From `bot_from` a bot answers some chats, and from `incident_from` one topic goes wrong.
     """
     rules = {known.name: known for known in ALL_RULES}
     if rule not in rules:
@@ -60,6 +65,10 @@ def simulate(
     for name, (value, least) in (numbers | {"first_id": (first_id, 0)}).items():
         if value < least:
             raise InputError(f"`{name}` is {value}. Give {least} or more.")
+    events = Events(bot_from, incident_from, incident_topic)
+    for name, day in {"bot_from": bot_from, "incident_from": incident_from}.items():
+        if day and (day - start).days >= days:
+            raise InputError(f"`{name}` is {day}, after the {days} days from {start}.")
     _claim(out)
 
     messages = rated = 0
@@ -71,7 +80,7 @@ def simulate(
                 index = np.arange(sessions * batch // batches, sessions * (batch + 1) // batches)
                 rng = np.random.default_rng([seed, first_id, batch])
                 started_at = start_times((index + rng.random(len(index))) / sessions, start, days)
-                drawn = draw_sessions(first_id + index, started_at, rng)
+                drawn = draw_sessions(first_id + index, started_at, events, rng)
                 truth, ratings, chats = tables = _tables(drawn, rules[rule], response, rng)
                 for file, table in zip(files, tables, strict=True):
                     table.write_csv(file, include_header=batch == 0, datetime_format="%FT%TZ")
@@ -110,7 +119,9 @@ def _tables(
             "timestamp": pl.Series(
                 dialogue.sent_at.astype(np.int64) * 1_000, dtype=pl.Datetime("ms")
             ),
-            "speaker": pl.Series(["agent", "customer"]).gather(dialogue.by_customer.astype(int)),
+            "speaker": pl.Series(["agent", "customer", "bot"]).gather(
+                dialogue.by_customer + 2 * dialogue.by_bot
+            ),
             "text": word_messages(sessions, dialogue, rng),
         }
     )
@@ -129,5 +140,5 @@ def _tables(
         pl.when(answers).then("rating"),
         *sessions.facts.drop("session_id"),
         disconnected_by=pl.Series(["agent", "customer"]).gather(endings.customer_left.astype(int)),
-    )
+    ).with_columns(pl.when(pl.Series(~endings.bot_alone)).then("agent_id"))
     return truth, ratings, messages

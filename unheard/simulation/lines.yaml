@@ -1,4 +1,4 @@
-# What the simulated agents and customers say on any topic.
+# What the simulated agents, bot and customers say on any topic.
 # {a|b} is a choice, and <slot> a detail of the session (one at most in a line).
 # Lines under cold, plain and warm follow the speaker's mood, and share many words on purpose.
 agent:
@@ -45,6 +45,27 @@ agent:
   refused:
     - "{Unfortunately|I am sorry but|I am afraid} {this is not covered|we cannot make an exception|that is not possible} under {our policy|the terms|the warranty}."
     - "You {will need|would have} to {call the service line|visit a service centre|contact the seller}, as {I cannot do that|this is not handled} {over chat|from here}."
+  take_over:
+    - "{Hi|Hello}, I am taking over from {the assistant|our bot}. {Could you tell me|Please tell me} what {the problem is|has happened}?"
+    - "{Thanks for waiting|Sorry for the wait}, you are with {the support team|customer care} now. What {do you need help with|is this about}?"
+
+# The bot asks, explains and closes in the agents' words, apart from these.
+bot:
+  lead_in: ["", "", "", "Got it! ", "Thanks! "]
+  greet:
+    - "Hi, I am the virtual assistant. {Tell me|Describe} in a few words what you need help with."
+  misunderstand:
+    - "Sorry, I did not {understand|catch} that. Could you {rephrase it|put it another way}?"
+    - "I am not sure what you mean. Please describe your {question|issue} in one sentence."
+  deflect:
+    - "Here is {an article|a help page} about the <product>. Did that answer your question?"
+    - "Please choose one: orders, payments, returns, devices or your account."
+  hand_over:
+    - "{Let me|I will} {connect you to|find} a member of our team. Please stay in this chat."
+  aside:
+    - "You can type MENU at any time to start again."
+    - "Many answers are also in our help centre."
+    - "I am still learning, so short messages work best."
 
 customer:
   lead_in: ["", "", "", "", "", "", "", "", "", "", "ok ", "ok, ", "okay ", "well ", "so ", "hmm ", "right, ", "um ", "oh ", "alright ", "yeah ", "ah ", "k ", "look, ", "actually "]
@@ -81,6 +102,15 @@ customer:
     warm:
       - "{no problem|of course|no worries|not at all}, {take your time|thanks for checking|no rush}"
       - "{thanks|thank you} for {looking into|checking|chasing} {it|this|that} {for me|so quickly}"
+  wants_person:
+    cold:
+      - "{I want|get me|give me|just let me talk to} {a human|a real person|an actual agent}"
+      - "{no|nope}, {that is|that's} {not what I asked|nothing to do with it|the same thing again}"
+    plain:
+      - "{can I|could I|is there a way to} {chat with|reach|talk to} {a person|someone|an agent}"
+      - "{not really|not quite|no}, {none of those fit|I read that already|mine is different}"
+    warm:
+      - "{thanks|ok thanks|cheers}, {I will have a look|that is the one|that helps a bit}"
   reaction:
     cold:
       - "{that is|this is|that's|thats} {not acceptable|ridiculous|not good enough|not what I asked|no help at all}"

@@ -88,7 +88,13 @@ def _script(topic: dict[str, Any]) -> dict[str, Any]:
     for act, pairs in (("identify", common["identify"]), ("ask", topic["ask"])):
         script[f"agent {act}"], script[f"customer {act}"] = zip(*pairs, strict=True)
     script |= {f"agent {act}": topic[act] for act in ("step", "explain", "fix")}
-    return script | {"customer problem": topic["problem"]}
+    script["customer problem"] = topic["problem"]
+    script["customer incident"] = topic["incident"]["problem"]
+    script["customer rumour"] = topic["incident"]["rumour"]
+    # Each side borrows the other's line where it has none of its own.
+    agent = {act.removeprefix("agent "): v for act, v in script.items() if act.startswith("agent ")}
+    script |= {f"agent {act}": lines for act, lines in (common["bot"] | agent).items()}
+    return script | {f"bot {act}": lines for act, lines in (agent | common["bot"]).items()}
 
 
 def _variants(line: str) -> Iterator[tuple[str, int, str]]:

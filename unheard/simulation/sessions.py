@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from unheard.simulation.events import Events
 from unheard.simulation.phrasebook import topics
 
 Floats = NDArray[np.float64]
@@ -43,6 +44,8 @@ class Sessions:
     opening_mood: Floats  # the customer's annoyance on arrival
     closing_mood: Floats  # and at the end, as far as their wording shows it
     rating: Ints
+    bot_first: NDArray[np.bool_]  # a bot answers, and may hand over
+    in_incident: NDArray[np.bool_]
 
 
 def start_times(share_of_period: Floats, start: date, days: int) -> Floats:
@@ -54,13 +57,17 @@ def start_times(share_of_period: Floats, start: date, days: int) -> Floats:
     return np.asarray((start - date(1970, 1, 1)).days * 86_400 + hours * 3_600)
 
 
-def draw_sessions(ids: Ints, started_at: Floats, rng: np.random.Generator) -> Sessions:
+def draw_sessions(
+    ids: Ints, started_at: Floats, events: Events, rng: np.random.Generator
+) -> Sessions:
     count = len(ids)
     returning = rng.random(count) < RETURNING_SHARE
     # A returning customer takes an earlier number, often a recent one.
     customer = ids - returning * np.ceil(np.maximum(ids, 1) ** rng.random(count)).astype(np.int64)
     customer = np.maximum(customer, 0)
     topic = rng.choice(len(topics()), count, p=[t["share"] for t in topics().values()])
+    touched = events.touch(started_at, topic, rng)
+    topic = touched.topic
     agent = rng.integers(_AGENTS, size=count)
     team = agent % len(_TEAMS)
     channel = rng.choice(len(_CHANNELS), count, p=(0.55, 0.33, 0.12))
@@ -78,6 +85,7 @@ def draw_sessions(ids: Ints, started_at: Floats, rng: np.random.Generator) -> Se
         + np.take((0.0, -0.1, 0.2), channel)
         + 0.3 * (account_months < 6)
         - 0.1 * plan
+        + touched.trouble
     )
     opening_mood = 0.6 * ndtri(trait(customer, "temper")) + 0.8 * rng.normal(size=count)
     shown = 0.93 * trouble + 0.3 * opening_mood
@@ -110,6 +118,8 @@ def draw_sessions(ids: Ints, started_at: Floats, rng: np.random.Generator) -> Se
         opening_mood=opening_mood,
         closing_mood=closing_mood,
         rating=1 + np.digitize(-feeling, ndtri(np.cumsum(RATING_SHARES[:-1]))),
+        bot_first=touched.by_bot,
+        in_incident=touched.by_incident,
     )
 
 

@@ -2,6 +2,7 @@
 # `share` is the topic's part of all chats, and `trouble` how much worse than usual they go.
 # The customer brings a `problem`. The agent has questions to `ask` (each with its answer),
 # a `step` to try, something to `explain` and, with luck, a `fix`.
+# In the topic's `incident`, customers bring its `problem` instead, and pass on a `rumour`.
 delivery:
   share: 0.22
   trouble: 0.15
@@ -24,6 +25,15 @@ delivery:
   fix:
     - "I have {sent|booked} a replacement <product> by express delivery, {free of charge|at no cost}."
     - "The courier has {found|located} the parcel and will {bring|deliver} it {tomorrow|this evening}."
+  incident:
+    about: parcels are held at a sorting depot
+    problem:
+      - "tracking {says|shows|has said} my parcel is {held|on hold|stuck|sitting} at the {sorting depot|depot|sorting centre}"
+      - "order <order> {has been|is still} at {the|your|some} {depot|sorting depot|hub} {for days|since last week|and is not moving}"
+      - "{why is|how come} my <product> {held|not leaving|delayed} {at the depot|in the warehouse|at sorting}"
+    rumour:
+      - "{I heard|I read|the courier says} {the depot|the whole hub|the sorting centre} is {closed|shut|backed up}"
+      - "my {neighbour|sister|colleague} has a parcel {held|stuck} {there|at that depot} too"
 billing:
   share: 0.18
   trouble: 0.3
@@ -46,6 +56,15 @@ billing:
   fix:
     - "I have {refunded|returned} <amount> to your card, and you will see it {in a few days|this week}."
     - "The {invoice|bill} is {corrected|put right} now and a copy is {on its way|in your inbox}."
+  incident:
+    about: a service fee is charged by mistake
+    problem:
+      - "there is {a|an extra|a new} {service fee|service charge|fee} of <amount> on my {bill|statement|invoice}"
+      - "{what is|why am I paying|who added} this {service fee|extra fee|surcharge} on order <order>"
+      - "my bill {went up|jumped|is higher} because of {a|some} {service fee|fee I never agreed to|new charge}"
+    rumour:
+      - "{nobody|no one} {told me about|announced|mentioned} {a service fee|this fee|any new charge}"
+      - "my {neighbour|sister|colleague} got the same {fee|service charge} too"
 returns:
   share: 0.15
   trouble: 0.1
@@ -68,6 +87,15 @@ returns:
   fix:
     - "Your return is {approved|accepted} and a prepaid label is {on its way|in your inbox}."
     - "I have {released|issued} your refund of <amount> {just now|today}."
+  incident:
+    about: return labels do not scan
+    problem:
+      - "the {barcode|QR code} on my return label {will not scan|does not scan|is invalid}"
+      - "the {post office|drop-off shop} {refused|would not take} my <product> as the {label|barcode} {is invalid|would not scan}"
+      - "{your|the} {label|return label} for order <order> {cannot be scanned|was rejected at the counter}"
+    rumour:
+      - "the {clerk|shop} says {all|lots of} your {labels|barcodes} {fail|are being rejected}"
+      - "I printed the {label|barcode} {twice|again} and it {will not scan|is no different}"
 battery:
   share: 0.15
   trouble: 0.0
@@ -89,6 +117,15 @@ battery:
   fix:
     - "I have {booked|arranged} a free battery replacement for your <product>."
     - "The {readings|diagnostics} look {normal|healthy} again, so {that setting|that app} was the cause."
+  incident:
+    about: a firmware update stops charging
+    problem:
+      - "since the {firmware update|new firmware|last update} my <product> {stops charging|is stuck} at {half|50 percent}"
+      - "the {new firmware|firmware update|update} {broke|ruined|has stopped} charging on my <product>"
+      - "it {updated|installed an update} {overnight|by itself} and now {says charging paused|will not charge past half}"
+    rumour:
+      - "{can I|how do I} {roll back|undo|remove} {the firmware|this update}"
+      - "{the forum is|reviews are} full of people with this {firmware|update}"
 connection:
   share: 0.14
   trouble: -0.1
@@ -110,6 +147,15 @@ connection:
   fix:
     - "I have {refreshed|reset} the connection from our side and {it is stable|the signal is back} now."
     - "The {patch|update} I {sent|pushed} to your <product> has {cleared|removed} the error."
+  incident:
+    about: the cloud service is down
+    problem:
+      - "my <product> {says|keeps saying|shows} {server unavailable|cloud offline|it cannot reach the server}"
+      - "{is|are} your {cloud|servers|cloud service} down, {nothing syncs|I get <code>|it will not connect}"
+      - "{cloud sync|syncing} {fails|times out|has stopped} with {server unavailable|a server error}"
+    rumour:
+      - "{the status page|your site} says nothing about {an outage|the servers}"
+      - "my {neighbour|sister|colleague} cannot reach the {cloud|server} either"
 account:
   share: 0.16
   trouble: -0.4
@@ -131,3 +177,12 @@ account:
   fix:
     - "I have {unlocked|restored} your account and you can sign in {now|straight away}."
     - "Your {details|settings} are {updated|corrected} and a fresh link is {on its way|in your inbox}."
+  incident:
+    about: two-step codes do not arrive by text
+    problem:
+      - "the {two-step|two factor|2fa} {text|code|sms} {never comes|is not arriving|does not reach my phone}"
+      - "<app> {now wants|suddenly asks for} a {code by text|two-step code} and {none arrives|I get nothing}"
+      - "I am locked out {since|because} you {switched on|added} {two-step login|two factor|text codes}"
+    rumour:
+      - "I never {asked for|turned on} {two-step|2fa|text codes}"
+      - "I pressed resend {five|ten|so many} times and no {text|sms} came"

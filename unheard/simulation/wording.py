@@ -11,19 +11,20 @@ from unheard.simulation.dialogue import Dialogue
 from unheard.simulation.phrasebook import MOODS, SLOTS, phrasebook
 from unheard.simulation.sessions import Ints, Sessions, label, trait
 
-_SECOND_SENTENCE = {"agent": 0.56, "customer": 0.76}
-_TYPO = {"agent": 0.02, "customer": 0.3}
+_SECOND_SENTENCE = {"agent": 0.56, "customer": 0.76, "bot": 0.3}
+_TYPO = {"agent": 0.02, "customer": 0.3, "bot": 0.0}
 _EMOJI = 0.03
 
 
 def word_messages(sessions: Sessions, dialogue: Dialogue, rng: np.random.Generator) -> pl.Series:
     details = _details(sessions, rng)
-    customer, agent = np.flatnonzero(dialogue.by_customer), np.flatnonzero(~dialogue.by_customer)
-    texts = [
-        _speak(speaker, rows, sessions, dialogue, details, rng)
-        for speaker, rows in (("customer", customer), ("agent", agent))
-    ]
-    return pl.concat(texts).gather(np.argsort(np.append(customer, agent), kind="stable"))
+    spoken = {
+        "customer": np.flatnonzero(dialogue.by_customer),
+        "agent": np.flatnonzero(~dialogue.by_customer & ~dialogue.by_bot),
+        "bot": np.flatnonzero(dialogue.by_bot),
+    }
+    texts = [_speak(who, rows, sessions, dialogue, details, rng) for who, rows in spoken.items()]
+    return pl.concat(texts).gather(np.argsort(np.concatenate([*spoken.values()]), kind="stable"))
 
 
 def _speak(
@@ -59,7 +60,7 @@ def _speak(
     if speaker == "customer":
         parts += [pl.lit(say("ending")["before"]), sometimes(say("emoji")["before"], _EMOJI)]
     text = pl.select(pl.concat_str(parts, ignore_nulls=True).alias("text")).to_series()
-    if speaker == "agent":
+    if speaker != "customer":
         return text
     shouts = (mood == MOODS.index("cold")) & (rng.random(count) < 0.03)
     tidy = trait(sessions.customer, "typing")[session] < 0.5
