@@ -74,19 +74,19 @@ def run(
 
 
 def _show_planted(bot: dict[str, Any], incident: dict[str, Any]) -> None:
-    def truly(event: dict[str, Any], others: str) -> str:
+    def truly(event: dict[str, Any], whose: str, others: str) -> str:
         if not event["chats"]:
             return "No chat was touched."
         return (
-            f"Of those {event['chats']:,} chats {display.percent(event['dissatisfied'])} were "
+            f"Of {whose} {event['chats']:,} chats {display.percent(event['dissatisfied'])} were "
             f"dissatisfied, against {display.percent(event['baseline'])} {others}."
         )
 
     print("Planted in the simulation, to hold against the report's findings:")
-    print(f"- From {bot['since']} a bot answers some chats. {truly(bot, 'with people')}")
+    print(f"- From {bot['since']} a bot answers some chats. {truly(bot, 'its', 'with people')}")
     print(
         f"- From {incident['since']}, in {incident['topic']}, {incident['about']}. "
-        + truly(incident, "before")
+        + truly(incident, "the topic's", "before")
     )
 
 
