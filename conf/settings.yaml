@@ -39,7 +39,8 @@ schedule:                  # cron expressions for `unheard serve`; null switches
 
 notify:
   webhook: null            # the name of a Webhook block in Prefect
-  change_points: 5         # notify when the overall estimate moves by this many points
+  digest: null             # daily or weekly: also send the headline, open alerts and findings
+  change_points: 5         # notify when the recent estimate moves by this many points
   stale_days: 2            # notify when the newest data is older than this
 
 servers:

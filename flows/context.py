@@ -8,7 +8,7 @@ from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 
 from unheard.maintenance.migrations import migrated
-from unheard.tasks.notifying import notify
+from unheard.tasks.notifying import notify_of_failed_run
 from unheard.workspace.layout import Workspace
 
 
@@ -19,8 +19,7 @@ def current_workspace() -> Workspace:
 
 def notify_of_failure(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A flow's hook. The error stays in Prefect, since it may name files or sessions."""
-    text = f"The {flow.name} run {flow_run.name} failed. Its log is in Prefect."
-    notify(_chosen().settings.notify, "failed", text)
+    notify_of_failed_run(_chosen(), flow.name, flow_run.name, str(flow_run.id))
 
 
 def _chosen() -> Workspace:

@@ -48,7 +48,7 @@ def nightly(full: bool = False, followup_budget: int = 0) -> dict[str, Any]:
         tonight = publish_report(workspace, store, report)
 
     record_night(registry.tracker, report, tonight)
-    notify_of_night(settings.notify, tonight, previous)
+    notify_of_night(workspace, previous)
     ask_for_training(settings, champion, report)
     intake.fail_if_incomplete(f"The report is in {tonight.folder}")
     return tonight.summary

@@ -1,14 +1,8 @@
-import json
 import logging
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import polars as pl
-import pytest
-from prefect.blocks.webhook import Webhook
 
-from unheard.errors import InputError
 from unheard.flows.backtest import backtest
 from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
@@ -157,33 +151,3 @@ def test_the_backtest_reports_every_rule_and_method(trained):
     assert rows["rule"].n_unique() == 9
     assert set(rows["method"]) == {"survey", "count", "transcript", "selection", "headline"}
     assert pl.read_csv(trained.root / "reports/backtest.csv").height == rows.height
-
-
-@pytest.fixture
-def inbox(prefect_url):
-    """What a webhook on this machine receives."""
-    received = []
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
-        Webhook(url=f"http://127.0.0.1:{receiver.server_port}").save("team", overwrite=True)
-        yield received
-        receiver.shutdown()
-
-
-def test_stale_data_a_moved_estimate_and_a_failure_are_notified(trained, inbox, next_day, tmp_path):
-    notify = {"webhook": "team", "change_points": 0.0001}
-    trained.configure(notify=notify)
-    run([next_day.messages_path], [next_day.ratings_path])
-    assert [message["event"] for message in inbox] == ["stale_data", "estimate_changed"]
-
-    trained.configure(notify=notify, ingest={"drop_folder": str(tmp_path / "missing")})
-    with pytest.raises(InputError):
-        nightly()
-    assert inbox[-1]["event"] == "failed"

@@ -114,6 +114,10 @@ class Workspace:
         return self.root / "set_aside"
 
     @property
+    def outbox(self) -> Path:
+        return self.root / "notifications.json"
+
+    @property
     def mlflow(self) -> Path:
         return self.root / "mlflow"
 

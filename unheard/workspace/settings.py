@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import (
@@ -74,6 +74,7 @@ class ScheduleSettings(Section):
 
 class NotifySettings(Section):
     webhook: str | None
+    digest: Literal["daily", "weekly"] | None
     change_points: float = Field(gt=0)
     stale_days: float = Field(gt=0, le=36_500)
 
