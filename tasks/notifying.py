@@ -26,8 +26,8 @@ def notify_of_night(workspace: Workspace, previous: Publication | None) -> None:
         # Not tonight's own report: a run that began later may have had its turn already.
         if latest := Publication.latest(workspace.reports):
             if previous and not outbox.baseline:
-                follow_estimate(outbox, previous.summary, settings.report.window_days)
-            follow_estimate(outbox, latest.summary, settings.report.window_days)
+                follow_estimate(outbox, previous.summary)
+            follow_estimate(outbox, latest.summary)
             messages += notifications.stale_data(outbox, latest.summary, settings.notify, now)
             messages += notifications.estimate_changed(outbox, latest.summary, settings.notify)
             messages += notifications.digest(outbox, latest.summary, settings.notify, now)

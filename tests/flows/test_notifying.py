@@ -50,7 +50,7 @@ def night(desk, *alerts, estimate=0.4):
         "findings": [],
     }
     summary = {"run_id": new_run_id(), "recent": recent, "alerts": alerts, "data_through": None}
-    summary |= {"model": {"version": 1}, "dissatisfied_up_to": 2}
+    summary |= {"model": {"version": 1}, "dissatisfied_up_to": 2, "period": {}}
     previous, table = Publication.latest(desk.workspace.reports), pl.DataFrame({"a": [1]})
     publish(desk.workspace.reports, summary, "", table, {"trend": table})
     notify_of_night(desk.workspace, previous)

@@ -21,7 +21,7 @@ def settings(**changes):
     return NotifySettings(**defaults | changes)
 
 
-def summary(estimate=0.4, rated=5_000, version=1, basis="model", windowed=True):
+def summary(estimate=0.4, rated=5_000, version=1, basis="model", days=30):
     figures = {
         "overall": {"estimate": estimate, "low": 0.3, "high": 0.6},
         "rated": rated,
@@ -30,9 +30,10 @@ def summary(estimate=0.4, rated=5_000, version=1, basis="model", windowed=True):
         "headline": "First line.\nSecond line.",
     }
     whole = figures | {"model": {"version": version}, "dissatisfied_up_to": 2}
-    if not windowed:
+    if not days:
         return whole
-    recent = figures | {"days": 30, "findings": ["Long waits go with unhappy chats."]}
+    recent = figures | {"days": days, "findings": ["Long waits go with unhappy chats."]}
+    recent["period"] = {"start": "2026-01-31", "end": "2026-03-01"}
     return whole | {"overall": {"estimate": 0.1}, "headline": "All history.", "recent": recent}
 
 
@@ -40,7 +41,7 @@ def told(*summaries):
     """The text of each `estimate_changed`, by the number of its night."""
     outbox, texts = Outbox(), {}
     for night, tonight in enumerate(summaries):
-        follow_estimate(outbox, tonight, 30)
+        follow_estimate(outbox, tonight)
         for message in notifications.estimate_changed(outbox, tonight, settings()):
             texts[night] = message.payload["text"]
             outbox.mark_sent(message.event, message.id, MONDAY)
@@ -64,7 +65,9 @@ def test_a_night_without_an_estimate_is_passed_over():
     assert list(told(summary(None), summary(0.4), summary(None), summary(0.3))) == [3]
 
 
-@pytest.mark.parametrize("other", [{"version": 2}, {"basis": "followup"}, {"windowed": False}])
+@pytest.mark.parametrize(
+    "other", [{"version": 2}, {"basis": "followup"}, {"days": None}, {"days": 60}]
+)
 def test_a_new_yardstick_is_no_change_and_hides_no_drift(other):
     assert not told(summary(0.4, **other), summary(0.6), summary(0.62))
     texts = told(summary(0.4, **other), summary(0.43, **other), summary(0.6), summary(0.63))

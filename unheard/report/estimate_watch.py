@@ -12,20 +12,20 @@ _STANDARD_ERRORS = 3.0
 _MOST_TIMES_THE_SETTING = 5
 
 
-def follow_estimate(outbox: Outbox, summary: Mapping[str, Any], window_days: int) -> None:
+def follow_estimate(outbox: Outbox, summary: Mapping[str, Any]) -> None:
     """Takes in a report's figure. The step that a new yardstick makes is added to the baseline.
 
     Starting afresh there would miss a slow drift on a desk that gets a champion every week.
     """
-    recent = summary.get("recent")
-    figures = recent or summary
+    figures = summary.get("recent") or summary
     if (estimate := figures["overall"]["estimate"]) is None:
         return
     yardstick = (
         summary["model"]["version"],
         figures["basis"],
         summary["dissatisfied_up_to"],
-        window_days if recent else None,
+        # A window that holds all history grows each night, and stays the same yardstick.
+        None if figures["period"] == summary["period"] else figures["days"],
     )
     reading = Reading(
         estimate=estimate,

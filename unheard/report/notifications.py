@@ -85,7 +85,7 @@ def estimate_changed(
             f"the estimate {earlier}"
         )
         if baseline.yardstick != reading.yardstick:
-            text += ", leaving out what a new model, follow-up or setting did to it"
+            text += ", leaving out what a new model, follow-up, window or setting did to it"
         key = f"estimate_changed-{baseline.through}-{reading.through}-{reading.estimate:.4f}"
         fields = {"change": change, "overall": overall, "days": days}
         yield Message("estimate_changed", key, [_text(f"{text}.")], fields)
