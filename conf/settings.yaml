@@ -47,6 +47,7 @@ servers:
   host: 127.0.0.1          # any other address needs `auth`
   prefect_port: 4200
   mlflow_port: 5000
+  report_port: null        # for the report and the chats; null is 4280, or any free port if that is taken
   auth: null               # "user:password"; better set as UNHEARD_SERVERS__AUTH
   prefect_url: null        # a team's own Prefect, such as https://prefect.example.com/api
   mlflow_url: null         # a team's own MLflow

@@ -64,12 +64,15 @@ services:
     environment:
       UNHEARD_INGEST__DROP_FOLDER: /drop
       UNHEARD_SERVERS__AUTH: unheard:${PASSWORD}
+      UNHEARD_SERVERS__HOST: 0.0.0.0
+      UNHEARD_SERVERS__REPORT_PORT: 4280
       UNHEARD_SERVERS__PREFECT_URL: http://prefect:4200/api
       UNHEARD_SERVERS__MLFLOW_URL: http://mlflow:5000
       UNHEARD_SERVERS__OPTUNA_URL: postgresql+psycopg://unheard:${PASSWORD}@postgres/optuna
     volumes:
       - workspace:/workspace
       - ${DROP_FOLDER:?name the folder that exports are dropped in}:/drop:ro
+    ports: ["127.0.0.1:4280:4280"]
     depends_on:
       prefect: {condition: service_healthy}
       mlflow: {condition: service_healthy}

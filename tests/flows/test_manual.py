@@ -33,6 +33,7 @@ def followed(tmp_path_factory):
         "UNHEARD_TRAIN__SEARCH": "quick.yaml",
         "UNHEARD_SERVERS__PREFECT_PORT": str(free_port()),
         "UNHEARD_SERVERS__MLFLOW_PORT": str(free_port()),
+        "UNHEARD_SERVERS__REPORT_PORT": str(free_port()),
     }
     printed = {}
     for line in re.findall(r"(?m)^unheard .*", "".join(blocks("README.md", "sh"))):

@@ -21,21 +21,21 @@ from unheard.flows.deployments import FLOWS, collapse_missed_runs
 from unheard.simulation import simulate
 
 SCREENSHOTS = os.environ.get("UNHEARD_SCREENSHOTS")
+SERVERS = ("Prefect", "MLflow", "Report")
 
 
 @contextmanager
 def serving(desk, stop=signal.SIGTERM, auth=None, **settings):
-    """The two printed addresses. Afterwards, no process may be left."""
-    desk.configure(
-        servers={"prefect_port": free_port(), "mlflow_port": free_port(), "auth": auth}, **settings
-    )
+    """The three printed addresses. Afterwards, no process may be left."""
+    ports = {f"{name.lower()}_port": free_port() for name in SERVERS}
+    desk.configure(servers=ports | {"auth": auth}, **settings)
     log = desk.root.parent / "serve.log"
     with log.open("w") as output:
         process = psutil.Popen(desk.command("serve"), stdout=output, stderr=output)
     try:
         eventually(lambda: "MLflow: " in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
-        yield [re.search(f"{name}: +(.*)", log.read_text())[1] for name in ("Prefect", "MLflow")]
+        yield [re.search(f"{name}: +(.*)", log.read_text())[1] for name in SERVERS]
     finally:
         family = [process, *process.children(recursive=True)]
         process.send_signal(stop)
@@ -61,7 +61,7 @@ def served(tmp_path_factory, first_run):
         "ingest": {"drop_folder": "../drop"},
         "schedule": {"ingest": "* * * * *"},
     }
-    with serving(desk, **settings) as (desk.prefect, desk.mlflow):
+    with serving(desk, **settings) as (desk.prefect, desk.mlflow, desk.report):
         day = simulate(folder / "day", sessions=40, days=1, start=date(2026, 3, 2), first_id=1500)
         for file in (day.messages_path, day.ratings_path):
             file.rename(desk.drop / file.name)
@@ -162,10 +162,23 @@ def test_a_night_that_finds_the_model_unfit_starts_a_training(served):
 
 
 def test_a_page_under_another_name_is_turned_away(served):
-    assert (
-        httpx.get(f"{served.prefect}/api/health", headers={"host": "example.com"}).status_code
-        == 400
-    )
+    for url in (f"{served.prefect}/api/health", served.report):
+        assert httpx.get(url, headers={"host": "example.com"}).status_code == 400
+
+
+def test_the_report_leads_to_a_chat_and_no_answer_may_be_kept_or_framed(served, page):
+    page.goto(served.report)
+    listed = page.locator("#review a code").first
+    session = listed.text_content()
+    listed.click()
+    expect(page.locator("h1")).to_have_text(f"Chat {session}")
+    expect(page.locator(".messages .up").first).to_be_visible()
+    for url in (page.url, served.report, f"{served.report}/review", f"{served.report}/nowhere"):
+        headers = httpx.get(url, timeout=60).headers
+        assert (headers["cache-control"], headers["referrer-policy"]) == ("no-store", "no-referrer")
+        assert re.match(
+            "default-src 'none';.*frame-ancestors 'none'", headers["content-security-policy"]
+        )
 
 
 @pytest.mark.parametrize("origin", ["http://other.example", "null", "http://127.0.0.1:1"])
@@ -178,6 +191,8 @@ def test_every_route_and_socket_refuses_another_site(served, origin):
         served.prefect,
         f"{mlflow}/ajax-api/2.0/mlflow/runs/search",
         f"{mlflow}/health",
+        served.report,
+        f"{served.report}/chat?id={served.sessions['session_id'][1]}",
     ):
         for method in ("GET", "POST", "OPTIONS"):
             assert httpx.request(method, url, content="{}", headers=headers).status_code == 403
@@ -209,17 +224,20 @@ def test_a_page_of_another_origin_cannot_start_a_run_but_can_link_here(served, p
 
 def test_an_id_typed_into_the_forget_form_stays_nowhere(served):
     session = served.sessions["session_id"][0]
+    chat = f"{served.report}/chat?id={session}"
+    assert httpx.get(chat, timeout=60).status_code == 200
     [forget] = ask(served, "deployments", flows={"name": {"any_": ["forget"]}})
     url = f"{served.prefect}/api/deployments/{forget['id']}/create_flow_run"
     httpx.post(url, json={"parameters": {"sessions": [session]}}, timeout=60).raise_for_status()
     flows, completed = {"name": {"any_": ["forget"]}}, {"state": {"type": {"any_": ["COMPLETED"]}}}
     eventually(lambda: ask(served, "flow_runs", flows=flows, flow_runs=completed))
+    assert httpx.get(chat, timeout=60).status_code == 404
     assert files_holding(served.root, session) == []
 
 
-def test_a_password_guards_both_servers_and_a_kill_leaves_no_process(empty):
-    with serving(empty, signal.SIGKILL, auth="lead:secret") as (prefect, mlflow):
-        for url in (f"{prefect}/api/admin/version", mlflow):
+def test_a_password_guards_every_server_and_a_kill_leaves_no_process(empty):
+    with serving(empty, signal.SIGKILL, auth="lead:secret") as (prefect, mlflow, report):
+        for url in (f"{prefect}/api/admin/version", mlflow, report):
             assert httpx.get(url, timeout=120).status_code == 401
             assert httpx.get(url, auth=("lead", "secret"), timeout=120).status_code == 200
 

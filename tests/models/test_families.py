@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from unheard.features.transcripts import Transcripts
 from unheard.identity import digests
 from unheard.lightning_modules.data import Sequences
+from unheard.models.attribution import message_effects, score_without
 from unheard.models.base import FitData, Labels, Recipe
 from unheard.models.committee import Committee, Part, Provenance
 from unheard.models.crossfit import FOLDS, fit_member, folds_of, out_of_fold, oversampled
@@ -157,6 +158,34 @@ def test_attention_points_at_the_turn_that_gives_the_feeling_away(fitted, data):
     assert (
         np.mean(fitted[0].key_messages(transcripts) == np.diff(transcripts.session_offsets)) > 0.6
     )
+
+
+def test_the_message_that_gives_the_feeling_away_is_marked_with_its_true_effect(fitted, data):
+    """A model may have learnt just one of the two endings, and take no words for the other."""
+    committee, (messages, sessions, _) = fitted[0], data
+    for session in sessions.head(3).iter_slices(1):
+        chat = messages.join(session, "session_id", "semi", maintain_order="left")
+        last, effects = chat.height - 1, []
+        hate, love, blank = (
+            chat.with_columns(chat["text"].clone().scatter(last, ending))
+            for ending in ("hate awful", "love great", "")
+        )
+        for said in (hate, love):
+            effects.append(message_effects(committee, said, folds_of(session)[0]).get(last, 0))
+            if effects[-1]:
+                without = score_without(score(committee, said, session)[0], effects[-1])
+                assert without == pytest.approx(score(committee, blank, session)[0], abs=1e-4)
+        assert effects[0] > effects[1]
+
+
+@pytest.mark.parametrize("fitted", ["ngram"], indirect=True)
+@pytest.mark.parametrize(("length", "telling"), [(1, 0), (61, 60), (700, 333), (20_000, 19_876)])
+def test_one_telling_message_is_found_in_a_chat_of_any_length(fitted, length, telling):
+    texts = ["zzz " * 100_000 if place == 5 else "zzz" for place in range(length)]
+    texts[telling] = "hate awful"
+    chat = pl.DataFrame([("s", None, None, "customer", it) for it in texts], MESSAGES, orient="row")
+    [(place, effect)] = message_effects(fitted[0], chat, 0).items()
+    assert (place, effect > 0) == (telling, True)
 
 
 def test_the_stored_forest_equals_scikit_learns(data):

@@ -3,11 +3,12 @@
 import sys
 
 from unheard import telemetry
-from unheard.cli import everyday, files, flows, operating
+from unheard.cli import chats, everyday, files, flows, operating
 from unheard.cli.options import app
+from unheard.cli.terminal import harmless
 from unheard.errors import InputError
 
-__all__ = ["app", "everyday", "files", "flows", "main", "operating"]
+__all__ = ["app", "chats", "everyday", "files", "flows", "main", "operating"]
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {harmless(str(error), keep_lines=True)}", file=sys.stderr)
         sys.exit(2)
     except Exception as error:
         if not _comes_from_the_system(error):

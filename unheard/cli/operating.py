@@ -161,7 +161,7 @@ def repair(
 
 @app.command(rich_help_panel=_PANEL)
 def serve(workspace: WorkspaceOption = DEFAULT_WORKSPACE, config: ConfigOption = None) -> None:
-    """Run Prefect and MLflow with their UIs, the deployments and the schedules."""
+    """Run the schedules, and serve the report, the chats, and the UIs of Prefect and MLflow."""
     from unheard.servers import serve as servers
     from unheard.servers.connect import enter_workspace
     from unheard.workspace.layout import Workspace

@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from unheard.features.transcripts import Indices, Transcripts
 from unheard.identity import digests
 from unheard.models.base import Floats, Model, Recipe
+from unheard.models.calibration import Calibration
 from unheard.models.crossfit import FOLDS, folds_of
-from unheard.models.evaluation import Calibration, Flags
 
 _CARD, _ARRAYS = "committee.json", "arrays.npz"
 
@@ -66,7 +67,7 @@ class Committee:
         """Messages in order, as the features that this committee's models take."""
         return Transcripts.from_messages(messages, with_valence=self.reads_valence)
 
-    def folds(self, sessions: pl.DataFrame) -> tuple[Indices, Flags]:
+    def folds(self, sessions: pl.DataFrame) -> tuple[Indices, NDArray[np.bool_]]:
         """Each session's fold, and whether it was among the training sessions."""
         hashes = digests(sessions["session_id"])
         place = np.searchsorted(self.trained_digests, hashes) % len(self.trained_digests)
@@ -149,6 +150,11 @@ class Version:
 
     number: int
     committee: Committee
+
+
+def provenance_in(folder: Path) -> Provenance:
+    """Of a saved committee, without loading its arrays."""
+    return _Card.model_validate_json((folder / _CARD).read_bytes()).provenance
 
 
 class _PartCard(BaseModel):

@@ -1,31 +1,18 @@
 """Calibrating out-of-sample logits, and judging them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn import metrics as scorers
 from sklearn.linear_model import LogisticRegression
 
 from unheard.models.base import Floats
+from unheard.models.calibration import Calibration
 
 Flags = NDArray[np.bool_]
 
 # A model without signal can come out backwards by luck. It is flattened, never turned round.
 _LEAST_SLOPE = 0.01
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Turns one or more models' logits into a probability at the natural prevalence."""
-
-    slopes: tuple[float, ...]
-    intercept: float
-
-    def __call__(self, *logits: Floats) -> Floats:
-        total = sum(slope * z for slope, z in zip(self.slopes, logits, strict=True))
-        return np.asarray(expit(total + self.intercept))
 
 
 def calibrate(dissatisfied: Flags, *logits: Floats) -> Calibration:

@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from unheard.features.ngrams import count_ngrams
 from unheard.features.transcripts import Transcripts
@@ -25,6 +24,8 @@ class Ngram(Model[sparse.csr_array]):
         return count_ngrams(words.tokens, words.token_offsets, messages, words.session_offsets)
 
     def fit(self, data: FitData[sparse.csr_array]) -> None:
+        from sklearn.linear_model import LogisticRegression  # slow, and scoring needs none
+
         columns = np.argsort(-data.sessions.sum(axis=0), kind="stable")[: self.options.ngrams]
         regression = LogisticRegression(
             C=1 / self.options.l1,

@@ -9,7 +9,6 @@ import polars as pl
 from pydantic import Field
 from scipy import sparse
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from unheard.features.ngrams import BUCKETS, count_ngrams, ngram_buckets
@@ -50,6 +49,8 @@ class RoleLinear(Model[Bags]):
         return Bags(_ngrams(transcripts, speaker), _numbers(transcripts, speaker))
 
     def fit(self, data: FitData[Bags]) -> None:
+        from sklearn.linear_model import LogisticRegression  # slow, and scoring needs none
+
         bags, target = data.sessions, data.labels.target(self.options.graded)
         columns, ngrams = _shared_columns(bags.ngrams)
         contrast = _contrast(ngrams, target)

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 from scipy.special import logit
-from sklearn.ensemble import RandomForestClassifier
 
 from unheard.features.transcripts import Transcripts, offsets_of
 from unheard.features.valence import valence_quarters
@@ -29,6 +28,8 @@ class Valence(Model[Quarters]):
         return valence_quarters(transcripts.messages)
 
     def fit(self, data: FitData[Quarters]) -> None:
+        from sklearn.ensemble import RandomForestClassifier  # slow, and scoring needs none
+
         forest = RandomForestClassifier(
             self.options.trees, min_samples_leaf=self.options.leaf, random_state=data.seed
         ).fit(data.sessions, data.labels.dissatisfied, data.labels.repeats)

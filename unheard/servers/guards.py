@@ -4,11 +4,21 @@ import base64
 import secrets
 from collections.abc import Sequence
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+
+# The report's charts are drawn with style attributes, so inline styles must be allowed.
+_PRIVATE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def for_own_pages(app: ASGIApp, hosts: Sequence[str] | None) -> ASGIApp:
@@ -36,12 +46,26 @@ def for_own_pages(app: ASGIApp, hosts: Sequence[str] | None) -> ASGIApp:
 
 def with_password(app: ASGIApp, auth: str) -> ASGIApp:
     expected = b"Basic " + base64.b64encode(auth.encode())
-    refusal = PlainTextResponse("Sign in.", 401, {"WWW-Authenticate": 'Basic realm="MLflow"'})
+    refusal = PlainTextResponse("Sign in.", 401, {"WWW-Authenticate": 'Basic realm="unheard"'})
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         given = dict(scope.get("headers", [])).get(b"authorization", b"")
         allowed = scope["type"] == "lifespan" or secrets.compare_digest(given, expected)
         await (app if allowed else refusal)(scope, receive, send)
+
+    return guarded
+
+
+def kept_private(app: ASGIApp) -> ASGIApp:
+    """Tells the browser to run, fetch, keep and pass on nothing of any answer."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_PRIVATE_HEADERS)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
 
     return guarded
 

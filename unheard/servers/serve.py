@@ -1,4 +1,4 @@
-"""Both UIs, the deployments and their schedules, until the process is stopped."""
+"""Both UIs, the report, the deployments and their schedules, until the process is stopped."""
 
 import os
 import signal
@@ -16,6 +16,8 @@ from unheard.servers.connect import prefect_variables, served_url_file, serving_
 from unheard.servers.launch import address_of, listen, server
 from unheard.workspace.layout import Workspace
 from unheard.workspace.settings import ServerSettings
+
+_USUAL_REPORT_PORT = 4280
 
 
 def serve(workspace: Workspace) -> None:
@@ -37,8 +39,10 @@ def serve(workspace: Workspace) -> None:
 
         tracker = Tracker.of(migrated(workspace))
         mlflow_url = servers.mlflow_url or _start_mlflow(workspace, tracker.uri, stack)
+        report_url = _start_report(workspace, stack)
 
         def announce() -> None:
+            print(f"Report:  {report_url}")
             print(f"Prefect: {api.removesuffix('/api')}")
             # MLflow's front page is about language models, so this leads straight to the runs.
             runs = f"#/experiments/{tracker.experiment_id}/runs?workflowType=machine_learning"
@@ -83,6 +87,19 @@ def _start_mlflow(workspace: Workspace, store: str, stack: ExitStack) -> str:
         # Behind a password, the server may be reached under any name.
         variables["MLFLOW_SERVER_ALLOWED_HOSTS"] = "*"
     stack.enter_context(server("mlflow", listener, variables, workspace.mlflow))
+    return url
+
+
+def _start_report(workspace: Workspace, stack: ExitStack) -> str:
+    servers = workspace.settings.servers
+    try:
+        listener = _listen(servers, servers.report_port or _USUAL_REPORT_PORT)
+    except InputError:
+        if servers.report_port:
+            raise
+        listener = _listen(servers, 0)  # a port that nobody chose must not stop the nights
+    url = address_of(listener)
+    stack.enter_context(server("report", listener, {}, workspace.prefect))
     return url
 
 

@@ -1,4 +1,4 @@
-"""A child process that serves Prefect or MLflow on a socket it inherits.
+"""A child process that serves Prefect, MLflow or the report on a socket it inherits.
 
 It stops when its standard input closes, so it cannot outlive its parent, even after `kill -9`.
 """
@@ -15,7 +15,7 @@ from typing import cast
 import uvicorn
 from starlette.types import ASGIApp
 
-from unheard.servers.guards import for_own_pages, with_password
+from unheard.servers.guards import for_own_pages, kept_private, with_password
 from unheard.servers.prefect_database import setting_up
 
 
@@ -24,8 +24,9 @@ def main(kind: str, descriptor: str) -> None:
     listener = socket.socket(fileno=int(descriptor))
     auth = os.environ.get("UNHEARD_SERVERS__AUTH")
     with ExitStack() as starting:
-        if kind == "mlflow":
-            app = with_password(_mlflow_app(), auth) if auth else _mlflow_app()
+        if kind in ("mlflow", "report"):
+            app = _mlflow_app() if kind == "mlflow" else _report_app()
+            app = with_password(app, auth) if auth else app
         else:
             from prefect.server.api.server import create_app
 
@@ -33,6 +34,7 @@ def main(kind: str, descriptor: str) -> None:
             app = create_app(ephemeral=kind == "private-prefect", final=True)
         address = listener.getsockname()[0]
         app = for_own_pages(app, None if auth else ["localhost", address, f"[{address}]"])
+        app = kept_private(app) if kind == "report" else app
         server = _Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=3))
         server.starting = starting
         threading.Thread(target=_stop_with_parent, args=[server], daemon=True).start()
@@ -63,6 +65,13 @@ def _mlflow_app() -> ASGIApp:
     from mlflow.server.fastapi_app import app
 
     return cast(ASGIApp, app)
+
+
+def _report_app() -> ASGIApp:
+    from unheard.servers.report import report_app
+
+    config = os.environ.get("UNHEARD_CONFIG")
+    return report_app(Path(os.environ["UNHEARD_WORKSPACE"]), Path(config) if config else None)
 
 
 if __name__ == "__main__":

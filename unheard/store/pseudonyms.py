@@ -18,11 +18,12 @@ _NUMBER_OR_NAME = (
 )
 _PERSONAL_HEADER = re.compile("(?i)phone|mobile|msisdn|whatsapp|wa_id|^tel|mail|name")
 _PSEUDONYM = "^private-[0-9a-f]{16}$"
+WITHHELD = "[private]"
 
 
 def is_private(session_ids: pl.Expr) -> pl.Expr:
-    """Whether each id is a contact address, or the pseudonym of one."""
-    return session_ids.str.contains(f"{_ADDRESS}|{_PSEUDONYM}")
+    """Whether each id is a contact address, or stands for one."""
+    return session_ids.str.contains(f"{_ADDRESS}|{_PSEUDONYM}") | (session_ids == WITHHELD)
 
 
 class Pseudonyms:
@@ -50,6 +51,15 @@ class Pseudonyms:
             if len(ids):
                 rows = rows.with_columns(pl.col(column).replace(ids, self._stand_ins(ids)))
         return rows
+
+    def shown(self, session_ids: pl.Series) -> pl.Series:
+        """The ids as `applied` gives them, for a reader that may not make the key.
+
+        Without the key, no pseudonym has been published, and an address is simply withheld.
+        """
+        if self._key_file.exists():
+            return self.applied(session_ids.to_frame("session_id")).to_series()
+        return session_ids.set(session_ids.str.contains(_ADDRESS), WITHHELD)
 
     def _stand_ins(self, ids: pl.Series) -> list[str]:
         if not self._key_file.exists():

@@ -83,6 +83,7 @@ class ServerSettings(Section):
     host: str
     prefect_port: Port
     mlflow_port: Port
+    report_port: Port | None
     auth: Annotated[SecretStr, AfterValidator(_user_and_password)] | None
     prefect_url: str | None
     mlflow_url: str | None

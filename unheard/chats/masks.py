@@ -1,0 +1,28 @@
+"""What a reader may be shown of a workspace whose migration is still to come."""
+
+import polars as pl
+
+from unheard.ingestion.masking import masked, masked_facts
+from unheard.ingestion.names import name_digests, without_names
+from unheard.schema import attributes
+from unheard.sources.attributes import COMMON, is_personal, participants
+from unheard.workspace.layout import Workspace
+from unheard.workspace.source_settings import DEFAULTS
+
+
+def is_masked(workspace: Workspace) -> bool:
+    """Format 1 masked no name or attribute, and fewer numbers. Ask before reading, not after."""
+    return workspace.format >= 2
+
+
+def with_masked_attributes(sessions: pl.DataFrame) -> pl.DataFrame:
+    unusual = (name for name in attributes(sessions) if name not in COMMON)
+    personal = [name for name in unusual if is_personal(name, sessions[name])]
+    return masked_facts(sessions.drop(personal), DEFAULTS)
+
+
+def with_masked_text(messages: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
+    """The sessions' attributes, as yet unmasked, give the participants' names."""
+    named = sessions.select(*attributes(sessions), _session="session_id")
+    names = name_digests(participants(named, speaker=None))
+    return without_names(messages.with_columns(masked(messages["text"])), names)
