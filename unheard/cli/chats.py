@@ -18,7 +18,7 @@ from unheard.cli.options import (
     WorkspaceOption,
     app,
 )
-from unheard.cli.terminal import harmless
+from unheard.cli.terminal import print_lines
 from unheard.report.formats import day, percent
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def show(
         fields = _as_json(chat)
         display.show_json(fields.pop("entry") | fields)
     else:
-        print("\n".join(map(harmless, _chat_lines(chat))))
+        print_lines(_chat_lines(chat))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -72,7 +72,7 @@ def review(
     if as_json:
         display.show_json(_as_json(listing))
     else:
-        print("\n".join(map(harmless, _listing_lines(listing))))
+        print_lines(_listing_lines(listing))
 
 
 def _as_json(result: "Chat | Listing") -> dict[str, Any]:
