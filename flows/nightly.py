@@ -10,6 +10,7 @@ from unheard.tasks.ingestion import store_dropped_files
 from unheard.tasks.inviting import draw_plan, export_cells
 from unheard.tasks.notifying import notify_of_night
 from unheard.tasks.privacy import enforce_privacy
+from unheard.tasks.profiling import profiled_sessions
 from unheard.tasks.publishing import make_report, publish_report, record_night
 from unheard.tasks.scoring import scored_sessions
 from unheard.tasks.steps import log
@@ -39,6 +40,7 @@ def nightly(full: bool = False, followup_budget: int = 0) -> dict[str, Any]:
     with transaction(workspace.store) as store:
         previous = Publication.latest(workspace.reports)
         sessions = scored_sessions(store, settings, champion, full)
+        sessions = profiled_sessions(store, settings, sessions)
         if budget and intake.left_out:
             log.info("No invitations tonight: a file that was left out may hold ratings.")
         elif budget:

@@ -16,6 +16,8 @@ from support import files_holding, kill_at
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.simulation import simulate
+from unheard.store.schemas import STORED_FACTS
+from unheard.store.tables import transaction
 from unheard.tracking.champion import appoint
 from unheard.tracking.registry import Registry
 
@@ -59,6 +61,28 @@ def test_its_data_is_whole_and_takes_more(old, tmp_path):
         simulate(tmp_path / "new", sessions=1, first_id=900),
     )
     assert ingest([made.messages_path for made in forgotten_and_new])["sessions_new"] == 1
+
+
+def test_an_attribute_whose_name_is_now_taken_is_renamed_as_the_readers_do(old):
+    with transaction(old.workspace.store) as store:
+        store.write(
+            "facts",
+            store.read("facts", STORED_FACTS).with_columns(
+                handed_over=pl.lit("twice"),
+                own_words_score=pl.lit("high"),
+                found_topic=pl.lit("first"),
+                own_found_topic=pl.lit("second"),
+            ),
+        )
+    nightly()
+    assert old.sessions.select("^own_(own|hand|found).*$").unique().to_dicts() == [
+        {
+            "own_handed_over": "twice",
+            "own_own_words_score": "high",
+            "own_own_found_topic": "first",
+            "own_found_topic": "second",
+        }
+    ]
 
 
 def test_its_registered_models_load_beside_this_release(old):

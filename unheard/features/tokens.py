@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 Code = TypeVar("Code", bound=np.integer)
 
 # Scripts written without spaces give a token a character; bigrams then stand in for words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_LETTER = rf"[\p{{L}}\p{{N}}--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = rf"[\p{{L}}\p{{N}}--[{UNSPACED}]]"
 _SYMBOL = r"[?!\p{Extended_Pictographic}]"
-_WORD = rf"{_LETTER}(?:'?[{_LETTER}\p{{M}}])*|[{_UNSPACED}]|{_SYMBOL}"
+_WORD = rf"{_LETTER}(?:'?[{_LETTER}\p{{M}}])*|[{UNSPACED}]|{_SYMBOL}"
 
 
 def words(text: pl.Expr) -> pl.Expr:

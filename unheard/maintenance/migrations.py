@@ -16,7 +16,7 @@ from unheard.ingestion.masking import masked, masked_facts
 from unheard.ingestion.shards import Shards
 from unheard.maintenance.run_history import edit_run_history
 from unheard.report.page import without_review
-from unheard.schema import attributes
+from unheard.schema import PROFILE, attributes
 from unheard.sources.attributes import COMMON, is_personal
 from unheard.sources.headers import snake_case
 from unheard.spreadsheet import to_csv
@@ -43,17 +43,22 @@ def migrated(workspace: Workspace) -> Workspace:
 
 
 def _to_format_2(workspace: Workspace, store: Store) -> None:
-    """Format 2 masks attributes, publishes no contact address and keeps no file's name."""
+    """Format 2 masks attributes, publishes no contact address and keeps no file's name.
+
+    It also takes some column names for itself.
+    """
     from unheard.tracking.packaging import renew_code
 
     settings = workspace.settings
     old_facts = store.read("facts", STORED_FACTS)
-    personal = _personal_columns(old_facts, settings)
+    renames = _own_names(old_facts)
+    facts = old_facts.rename(renames)
+    personal = _personal_columns(facts, renames, settings)
     # The reports go first: after a kill, the store must still show which columns were personal.
     pseudonyms = Pseudonyms(store, settings)
     labels: dict[str, str] = {}
     for table in workspace.reports.glob(f"*/{publications.SESSIONS}"):
-        labels |= _mask_report(table.parent, personal, pseudonyms, settings)
+        labels |= _mask_report(table.parent, personal, renames, pseudonyms, settings)
     if labels:
         pattern = re.compile("|".join(map(re.escape, sorted(labels, key=len, reverse=True))))
 
@@ -66,7 +71,7 @@ def _to_format_2(workspace: Workspace, store: Store) -> None:
     for model in workspace.mlflow.glob("artifacts/*/artifacts/model"):
         renew_code(model)
 
-    facts = _masked_attributes(old_facts.drop(personal), settings)
+    facts = _masked_attributes(facts.drop(personal), settings)
     if not facts.equals(old_facts):
         store.write("facts", facts)
     shards = Shards(store, facts)
@@ -79,18 +84,31 @@ def _to_format_2(workspace: Workspace, store: Store) -> None:
     manifest.purge_pending |= "forgotten" in manifest.versions
 
 
+def _own_names(facts: pl.DataFrame) -> dict[str, str]:
+    """What the readers now call each attribute whose name is taken."""
+    renames = {}
+    for taken in (name for name in (*PROFILE, "own_words_score") if name in facts):
+        renames[taken] = f"own_{taken}"
+        while renames[taken] in facts:
+            renames[taken] = f"own_{renames[taken]}"
+    return renames
+
+
 def _listed(settings: Settings) -> tuple[str, ...]:
     sources = [settings.source, *settings.sources.values()]
     return tuple(snake_case(name) for source in sources for name in source.attributes or ())
 
 
-def _personal_columns(facts: pl.DataFrame, settings: Settings) -> list[str]:
+def _personal_columns(
+    facts: pl.DataFrame, renames: dict[str, str], settings: Settings
+) -> list[str]:
     chosen = {
         *COMMON,
         *_listed(settings),
         *(settings.report.segments or ()),
         *(settings.followup.start_attributes or ()),
     }
+    chosen = {renames.get(name, name) for name in chosen}
     return [it for it in attributes(facts) if it not in chosen and is_personal(it, facts[it])]
 
 
@@ -99,7 +117,11 @@ def _masked_attributes(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 
 
 def _mask_report(
-    folder: Path, personal: list[str], pseudonyms: Pseudonyms, settings: Settings
+    folder: Path,
+    personal: list[str],
+    renames: dict[str, str],
+    pseudonyms: Pseudonyms,
+    settings: Settings,
 ) -> dict[str, str]:
     """No figure changes. Gives what each changed name of a segment has become."""
     write_text(folder / publications.KEEP, "Only `unheard prune` deletes this report's sessions.\n")
@@ -108,7 +130,10 @@ def _mask_report(
         segments = pl.read_parquet(folder / "segments.parquet", glob=False)
     except (OSError, pl.exceptions.PolarsError):
         return {}
-    sessions = pseudonyms.applied(_masked_attributes(old.drop(personal, strict=False), settings))
+    # Only an attribute is masked, but a published column keeps its name.
+    kept = old.rename(renames, strict=False).drop(personal, strict=False)
+    sessions = pseudonyms.applied(_masked_attributes(kept, settings))
+    sessions = sessions.rename({new: was for was, new in renames.items()}, strict=False)
     if sessions.equals(old):
         return {}
 
@@ -124,9 +149,8 @@ def _mask_report(
 
     if (page := folder / publications.PAGE).exists():
         html = page.read_text(encoding="utf-8", errors="replace")
-        if not sessions.select("session_id", *attributes(sessions)).equals(
-            old.select("session_id", *attributes(old))
-        ):
+        listed = ["session_id", *attributes(old), *(name for name in renames if name in old)]
+        if not (set(listed) <= set(sessions.columns) and sessions[listed].equals(old[listed])):
             html = without_review(html)
         write_text(
             page,

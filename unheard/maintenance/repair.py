@@ -10,7 +10,7 @@ from unheard.errors import DamagedFileError
 from unheard.ingestion.shards import Shards
 from unheard.store import delta
 from unheard.store.manifest import Manifest
-from unheard.store.schemas import SCORES, STORED_FACTS, SUMMARIES
+from unheard.store.schemas import PROFILES, SCORES, STORED_FACTS, SUMMARIES
 from unheard.store.tables import Store, store_lock
 from unheard.workspace.databases import LOST_WITH, Database, Library
 from unheard.workspace.layout import Workspace
@@ -37,15 +37,17 @@ def _repair_store(folder: Path) -> Iterator[str]:
         deeds += _repair_table(folder / name, manifest)
     if not deeds:
         return
-    # The summaries, and so the scores, follow from the messages. Folders are read afresh.
+    # The summaries, and so the scores and profiles, follow from the messages.
+    # Folders are read afresh.
     manifest.files, manifest.listings, manifest.features_stale = {}, {}, True
     manifest.purge_pending |= is_rebuilt  # the lost one may have said so
     manifest.write(folder)
     store = Store(folder)
     store.roll_back()
-    revisions = [
-        store.read(*table)["revision"] for table in [("sessions", SUMMARIES), ("scores", SCORES)]
-    ]
+    tables = {"sessions": SUMMARIES, "scores": SCORES, "profiles": PROFILES}
+    revisions = [store.read(*table)["revision"] for table in tables.items()]
+    if "topics" not in manifest.versions:
+        store.manifest.sessions_at_topic_fit = 0
     store.manifest.revision = max(
         manifest.revision, pl.concat(revisions).to_frame().max().item() or 0
     )

@@ -32,6 +32,7 @@ LOST_WITH = {
     "redactions": "the record of deleted messages, so old exports could bring them back",
     "expired": "the record of expired sessions",
     "names": "the record of participants' names",
+    "topics": "the found topics, which the next night finds afresh, maybe under other names",
 }
 
 

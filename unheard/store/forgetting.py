@@ -7,8 +7,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from unheard.identity import digests
-from unheard.store.schemas import DRAWS, LABELS, NAMES, SCORES, STORED_FACTS, SUMMARIES, TOMBSTONES
+from unheard.identity import digests, is_placeholder
+from unheard.schema import CUSTOMER
+from unheard.store.schemas import (
+    DRAWS,
+    LABELS,
+    NAMES,
+    PROFILES,
+    SCORES,
+    STORED_FACTS,
+    SUMMARIES,
+    TOMBSTONES,
+    TOPIC_CUSTOMERS,
+    TOPICS,
+)
 from unheard.store.tables import MESSAGES, Store
 from unheard.store.transcripts import as_stored, read_shard
 
@@ -19,6 +31,7 @@ _TABLES_BY_SESSION = {
     "sessions": SUMMARIES,
     "facts": STORED_FACTS,
     "scores": SCORES,
+    "profiles": PROFILES,
     "draws": DRAWS,
     "labels": LABELS,
     "names": NAMES,
@@ -93,7 +106,29 @@ def delete_sessions(store: Store, ids: pl.Series) -> dict[str, int]:
         removed[name] = table.height - kept.height
         if removed[name]:
             store.write(name, kept)
+    if removed["profiles"]:
+        _drop_rare_topics(store)
     store.manifest.sessions -= removed["sessions"]
     store.manifest.messages -= removed[MESSAGES]
     store.manifest.purge_pending = store.manifest.features_stale = True
     return removed
+
+
+def _drop_rare_topics(store: Store) -> None:
+    """A topic's words go once few of its customers are left. The next night rereads their chats."""
+    topics, profiles = store.read("topics", TOPICS), store.read("profiles", PROFILES)
+    customers = store.read("facts", STORED_FACTS).select("session_id", "customer_id")
+    customer = pl.col("customer_id")
+    chats = profiles.join(customers, "session_id", "left")
+    sizes = (
+        chats.with_columns(pl.when(~is_placeholder(chats["customer_id"])).then(customer))
+        .group_by("found_topic")
+        .agg(customers=CUSTOMER.n_unique())
+    )
+    common = sizes.filter(pl.col("customers") >= TOPIC_CUSTOMERS)
+    rare = topics.join(common, "found_topic", "anti")
+    if rare.height:
+        store.write("topics", topics.join(rare, "found_topic", "anti", maintain_order="left"))
+        store.write("profiles", profiles.join(rare, "found_topic", "anti", maintain_order="left"))
+        if rare.height == topics.height:
+            store.manifest.sessions_at_topic_fit = 0

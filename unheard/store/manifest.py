@@ -29,6 +29,8 @@ class Manifest(BaseModel):
     # From the moment that ids, or words, leave the tables until they have left the other files too.
     purge_pending: bool = False
     features_stale: bool = False
+    # How many sessions there were when topics were last sought among all of them.
+    sessions_at_topic_fit: int = 0
     synthetic: bool = False
 
     @classmethod

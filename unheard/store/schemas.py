@@ -34,6 +34,31 @@ SCORES = pl.Schema(
     }
 )
 
+# What each session's messages show. The other columns of `schema.PROFILE` need no messages.
+PROFILES = pl.Schema(
+    {
+        "session_id": pl.String(),
+        "revision": pl.Int64(),  # of the session when it was read
+        "found_topic": pl.String(),
+        "replied_by": pl.String(),
+        "handed_over": pl.Boolean(),
+        "repeated_self": pl.Boolean(),
+        "left_unanswered": pl.Boolean(),
+    }
+)
+
+# A topic, its name and each of its terms must be common to this many customers.
+TOPIC_CUSTOMERS = 20
+# A row for each term of each found topic.
+TOPICS = pl.Schema(
+    {
+        "found_topic": pl.String(),
+        "emerged": pl.Boolean(),  # whether the topic was added as a new subject
+        "term": pl.String(),
+        "weight": pl.Float64(),
+    }
+)
+
 
 # A row for every session that entered a measuring draw, invited or not, and for every teach pick.
 DRAW_KEY = ["plan", "session_id"]

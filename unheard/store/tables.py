@@ -15,6 +15,7 @@ from unheard.store import delta
 from unheard.store.manifest import Manifest, damaged_manifest
 
 MESSAGES = "messages"
+_DERIVED = ("scores", "profiles", "topics")
 
 
 class Store:
@@ -30,7 +31,7 @@ class Store:
     @property
     def data_versions(self) -> dict[str, int]:
         """The versions of the tables that hold what users gave us."""
-        return {name: at for name, at in self.manifest.versions.items() if name != "scores"}
+        return {name: at for name, at in self.manifest.versions.items() if name not in _DERIVED}
 
     def read(self, name: str, empty: pl.Schema) -> pl.DataFrame:
         """A whole table; until it is first written, an empty one with the columns of `empty`."""
