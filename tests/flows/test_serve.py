@@ -3,7 +3,7 @@
 import os
 import re
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from shutil import copytree
@@ -17,7 +17,10 @@ from websockets import InvalidStatus
 from websockets.sync.client import connect
 
 from support import Desk, eventually, files_holding, free_port
+from unheard.errors import InputError
 from unheard.flows.deployments import FLOWS, collapse_missed_runs
+from unheard.servers import serve
+from unheard.servers.launch import listen
 from unheard.simulation import simulate
 
 SCREENSHOTS = os.environ.get("UNHEARD_SCREENSHOTS")
@@ -250,6 +253,17 @@ def test_a_password_guards_every_server_and_a_kill_leaves_no_process(empty):
             200,
             403,
         )
+
+
+def test_a_taken_report_port_stops_serving_only_if_it_was_chosen(empty, monkeypatch):
+    workspace = empty.workspace.create()
+    with listen("127.0.0.1", 0) as taken, ExitStack() as stack:
+        port = taken.getsockname()[1]
+        monkeypatch.setattr(serve, "_USUAL_REPORT_PORT", port)
+        assert "No report yet" in httpx.get(serve._start_report(workspace, stack), timeout=60).text
+        empty.configure(servers={"report_port": port})
+        with pytest.raises(InputError, match=f"port {port}"):
+            serve._start_report(empty.workspace, stack)
 
 
 def test_listening_beyond_loopback_needs_a_password(empty):
