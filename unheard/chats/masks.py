@@ -4,7 +4,7 @@ import polars as pl
 
 from unheard.ingestion.masking import masked, masked_facts
 from unheard.ingestion.names import name_digests, without_names
-from unheard.schema import attributes
+from unheard.schema import PROFILE, attributes
 from unheard.sources.attributes import COMMON, is_personal, participants
 from unheard.workspace.layout import Workspace
 from unheard.workspace.source_settings import DEFAULTS
@@ -16,6 +16,8 @@ def is_masked(workspace: Workspace) -> bool:
 
 
 def with_masked_attributes(sessions: pl.DataFrame) -> pl.DataFrame:
+    """Format 1 derived nothing, so a column with such a name is a user's, and may name people."""
+    sessions = sessions.drop(*PROFILE, strict=False)
     unusual = (name for name in attributes(sessions) if name not in COMMON)
     personal = [name for name in unusual if is_personal(name, sessions[name])]
     return masked_facts(sessions.drop(personal), DEFAULTS)
