@@ -64,12 +64,14 @@ def record_night(tracker: Tracker, report: Report, publication: Publication) -> 
     metrics = {
         f"{name}_{end}": value for name, figure in ranges.items() for end, value in figure.items()
     }
+    metrics |= {f"recent_overall_{end}": it for end, it in summary["recent"]["overall"].items()}
     metrics |= {"sessions": summary["sessions"], "rated": summary["rated"], "auc": summary["auc"]}
     described = {name: summary[name] for name in ("verdict", "basis", "data_through")}
     with tracker.run(f"nightly {report.run_id}", {"kind": "nightly"}) as run:
         tracker.log(run, metrics, described | {"model_version": summary["model"]["version"]})
         # A file may be named after a chat.
         nameless = summary | {"notes": list(report.notes), "left_out": len(report.left_out)}
+        nameless["alerts"] = [alert | {"chats": []} for alert in summary["alerts"]]
         tracker.client.log_dict(run, nameless, SUMMARY)
 
     create_markdown_artifact(markdown(report), key="report", description="The night's findings")

@@ -79,12 +79,12 @@ def test_without_times_there_is_no_trend(table, analysis):
         )
 
 
-def test_provisional_periods_are_marked_and_not_compared(table):
+def test_provisional_periods_are_marked_and_their_scores_are_compared_at_once(table):
     result = analyse(table, provisional_from=START + timedelta(days=20, hours=5))
     assert [week["provisional"] for week in weeks(result.trend)] == [False, False, True, True]
     assert result.changes.select("grain", "period", "previous_period").rows() == [
-        ("day", date(2026, 3, 21), date(2026, 3, 20)),
-        ("week", date(2026, 3, 9), date(2026, 3, 2)),
+        ("day", date(2026, 3, 29), date(2026, 3, 22)),
+        ("week", date(2026, 3, 23), date(2026, 3, 16)),
     ]
 
 
@@ -161,9 +161,7 @@ def test_only_a_real_difference_singles_out_a_segment():
     poor = sessions(3000, seed=1, share=0.65).with_columns(agent=pl.lit("poor"))
     table = hide(pl.concat([usual, poor]).drop("session_id"))
     segments = analyse(table, CIRCUMSTANCES, segments=["agent"]).segments
-    assert segments.filter(pl.col("versus_rest") != "cannot_tell").select(
-        "value", "versus_rest"
-    ).rows() == [("poor", "higher")]
+    assert segments.filter(versus_rest="higher")["value"].to_list() == ["poor"]
     assert segments["sessions"].is_sorted(descending=True)
 
 

@@ -13,7 +13,7 @@ from unheard.flows.forget import forget
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.flows.run import run
-from unheard.report.page import reviewed_sessions
+from unheard.report.page import listed_sessions
 from unheard.sources import files
 
 
@@ -120,6 +120,6 @@ def test_a_chat_dated_2099_moves_neither_the_period_nor_the_review_list(trained,
     assert summary["period"] == first_run.summary["period"]
     assert "future" in summary["notes"][0]
     now, before = (
-        reviewed_sessions((it.latest / "report.html").read_text()) for it in (trained, first_run)
+        listed_sessions((it.latest / "report.html").read_text()) for it in (trained, first_run)
     )
     assert now == before != []

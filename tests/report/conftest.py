@@ -9,9 +9,10 @@ from unheard.estimation import analyse, calibration_table
 from unheard.features.transcripts import Transcripts
 from unheard.followup.planner import planner
 from unheard.ingestion.summaries import summarise
+from unheard.report.analyses.candidates import review_candidates
 from unheard.report.analyses.drivers import find_drivers
 from unheard.report.analyses.paper import paper_analyses
-from unheard.report.analyses.review import review_candidates, review_list
+from unheard.report.analyses.review import review_list
 from unheard.report.content import Champion, Report
 from unheard.schema import IN_SCOPE, SESSIONS, SPEAKER
 from unheard.simulation import simulate
@@ -83,7 +84,9 @@ def make_report(help_desk):
             champion=champion,
             paper=paper_analyses(sessions, Transcripts.from_messages(sample)),
             drivers=drivers,
-            review=review_list(review_candidates(sessions), messages, drivers),
+            review=review_list(review_candidates(sessions), messages, drivers).with_columns(
+                _link=None
+            ),
         )
         return replace(report, **fields)
 

@@ -54,7 +54,7 @@ def test_hostile_values_stay_text_and_the_page_fits_the_screen(show, hostile_rep
     assert page.locator("script, img, [onmouseover], h3 b").count() == 0
     shown = page.locator("#segments .label bdi").all_text_contents()
     assert sorted(shown) == sorted(HOSTILE.values())
-    assert page.locator("#review code").first.text_content().endswith(HOSTILE["Aspen"])
+    assert page.locator("#review code bdi").first.text_content().endswith(HOSTILE["Aspen"])
     assert page.locator("main > :first-child").get_attribute("id") == "unhealthy"
     assert HOSTILE["Aspen"] in page.locator("#unhealthy").text_content()
 

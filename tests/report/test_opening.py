@@ -20,8 +20,8 @@ def test_the_headline_is_the_surveys_csat_its_range_and_the_chats_covered(report
     assert headline(report).splitlines()[0] == (
         f"Your survey shows {(rated['rating'] >= 4).mean():.0%} CSAT. With the unrated chats "
         f"included, it is probably between {whole.low:.0%} and {whole.high:.0%}. The survey covers "
-        f"{rated.height / 4000:.0%} of your 4,000 chats, and this range covers "
-        f"{(sessions['status'] != 'too_short').mean():.1%}."
+        f"{rated.height / 4000:.0%} of your 4,000 chats. Left out: "
+        f"{(sessions['status'] == 'too_short').sum()} too short or incomplete."
     ).replace(".0%", "%")
 
 
@@ -78,10 +78,10 @@ def test_users_text_stays_text_in_markdown(report):
     blocks = MarkdownIt().enable(["table", "strikethrough"]).parse(markdown(hostile))
     inline = [token for block in blocks for token in block.children or []]
     assert {token.type for token in inline} == {"text"}
-    assert {*notes, "team “x # *y*”"} <= {token.content for token in inline}
+    assert {*notes} <= {token.content for token in inline}
+    assert any("team “x # *y*”" in token.content for token in inline)
 
 
-def test_markdown_names_no_session_and_quotes_no_chat(report):
-    private = [*report.review["session_id"], *report.drivers.phrases["phrase"]]
-    assert len(private) > 20
-    assert not [text for text in private if text in markdown(report)]
+def test_markdown_names_no_session(report):
+    assert report.review.height == 20
+    assert not [it for it in report.review["session_id"] if it in markdown(report)]

@@ -9,7 +9,7 @@ import pytest
 from unheard.estimation import restatements
 from unheard.report.content import Report
 from unheard.report.opening import headline
-from unheard.report.page import render, reviewed_sessions, without_review
+from unheard.report.page import listed_sessions, render, without_sessions
 from unheard.report.summary import markdown
 from unheard.schema import SESSIONS
 
@@ -43,6 +43,14 @@ GAPS = {
     "few ratings": (lambda s: unscored(s.head(300)), "more ratings, or import older chats"),
     "no ratings": (without_ratings, "There is no CSAT yet"),
     "no non-raters": (lambda s: s.filter(STATUS == "rated"), "so that is the whole picture."),
+    "few were asked": (
+        lambda s: restated(
+            s.with_columns(offered=STATUS == "rated"),
+            "never_asked",
+            STATUS.is_in(["unanswered", "pending"]),
+        ),
+        "That speaks only for the chats that were rated.",
+    ),
     "only pending": (
         lambda s: restated(s, "pending", STATUS == "unanswered"),
         "The unrated chats are recent, and may yet be rated.",
@@ -97,17 +105,14 @@ def test_the_funnel_and_the_steps_account_for_every_session(help_desk, make_repo
     assert f"whole picture {4000 - count['too_short'] - count['never_asked']:,}" in steps
 
 
-def test_more_dissatisfied_is_worse_and_asks_for_action(report):
-    analysis = replace(
-        report.analysis,
-        changes=report.analysis.changes.filter(grain="week").with_columns(direction=pl.lit("up")),
-        segments=report.analysis.segments.with_columns(
-            versus_rest=pl.col("value").replace_strict({"Maple": "higher"}, default="cannot_tell")
-        ),
+def test_more_dissatisfied_is_worse_and_asks_for_action(help_desk, make_report):
+    started = pl.col("started_at")
+    kept = (pl.col("_truth") <= 2) | (
+        (pl.col("team") != "Maple") & (started < datetime(2026, 3, 2, tzinfo=UTC))
     )
-    page = render(replace(report, analysis=analysis))
-    assert "Latest complete week Worse" in words(page, "trend")
-    assert re.findall(r"(\w+) Worse than the rest", words(page, "segments")) == ["Maple"]
+    page = render(make_report(help_desk[0].filter(kept)))
+    assert "Last whole week Reads worse Week of 2 Mar" in words(page, "trend")
+    assert re.findall(r"(\w+) Reads worse", words(page, "segments"))[0] == "Maple"
     assert "Look into the rise" in words(page, "next")
     assert "team “Maple”" in words(page, "next")
 
@@ -159,9 +164,9 @@ def test_no_customer_or_agent_is_named(report):
 def test_without_its_review_list_a_page_names_no_session(report):
     page = render(report)
     assert all(session in page for session in report.review["session_id"])
-    assert reviewed_sessions(page) == report.review["session_id"].to_list()
-    cleared = without_review(page)
+    assert listed_sessions(page) == report.review["session_id"].to_list()
+    cleared = without_sessions(page)
     assert not re.search(r"S\d{8}", cleared)
     assert "was removed" in words(cleared, "review")
     assert words(cleared, "followup") == words(page, "followup")
-    assert (reviewed_sessions(cleared), without_review(cleared)) == ([], cleared)
+    assert (listed_sessions(cleared), without_sessions(cleared)) == ([], cleared)

@@ -33,10 +33,10 @@ def with_range(figure: Mapping[str, Any]) -> str:
     return span if figure["estimate"] is None else f"{percent(figure['estimate'])} ({span})"
 
 
-def show_estimate(summary: Mapping[str, Any]) -> None:
+def show_estimate(summary: Mapping[str, Any], title: str = "Share dissatisfied") -> None:
     groups = GROUPS | {"gap": "Gap"}
     rows = [(name, with_range(summary[key])) for key, name in groups.items()]
-    show_table("Share dissatisfied", ["", "Estimate (range)"], rows)
+    show_table(title, ["", "Estimate (range)"], rows)
     print(f"Verdict: {summary['verdict']} (basis: {summary['basis']})")
 
 
@@ -44,6 +44,12 @@ def show_night(summary: Mapping[str, Any], reports: Path, as_json: bool) -> None
     if as_json:
         show_json(summary)
         return
-    print("\n".join(["", summary["headline"], *summary["notes"], ""]))
-    show_estimate(summary)
+    now = summary.get("recent", summary)  # format 1 has no window
+    for alert in summary.get("alerts", []):
+        if alert["status"] == "open":
+            chats = ", ".join(chat["session_id"] for chat in alert["chats"])
+            print(f"\nAlert: {alert['text']}" + (f"\nChats that show it: {chats}" if chats else ""))
+    print("\n".join(["", now["headline"], *now.get("findings", []), *summary["notes"], ""]))
+    first, last = now["period"]["start"], now["period"]["end"]
+    show_estimate(now, f"Dissatisfied, {first} to {last}" if first else "Share dissatisfied")
     print(f"Report: {reports / 'latest' / 'report.html'}")

@@ -1,13 +1,21 @@
 """The two ways in: the headline alone, or everything that a night publishes, from one fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import polars as pl
 
+from unheard.estimation.comparisons.alert import Alert
+from unheard.estimation.comparisons.calendar import Calendar
+from unheard.estimation.comparisons.periods import last_changes
+from unheard.estimation.comparisons.readings import Readings
+from unheard.estimation.comparisons.reasons import REASONS, rank_reasons
+from unheard.estimation.comparisons.watch import find_alerts
 from unheard.estimation.csat import estimate_csat
 from unheard.estimation.fitting import fit
+from unheard.estimation.group_csat import GroupFigures
 from unheard.estimation.headline import summarise
 from unheard.estimation.results import BiasEstimate, Csat, ModelRange
 from unheard.estimation.segments import estimate_segments
@@ -21,11 +29,27 @@ class Analysis:
     bias: BiasEstimate
     csat: Csat | None  # None unless every rater has a 1-5 rating
     trend: pl.DataFrame  # a row a grain and period; empty without times
-    changes: pl.DataFrame  # at most a row a grain
     segments: pl.DataFrame  # a row an attribute and value
+    readings: Readings  # what comparisons rest on
+    calendar: Calendar
+    attributes: tuple[str, ...]  # the segments'
     # What a plan for follow-up starts from: the range without answers, and each non-rater's p.
     model_range: ModelRange
     non_rater_p: Floats
+
+    @cached_property
+    def changes(self) -> pl.DataFrame:
+        """At most a row a grain."""
+        return last_changes(self.readings, self.calendar, self.attributes)
+
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        return find_alerts(self.readings, self.calendar, self.attributes)
+
+    @cached_property
+    def reasons(self) -> pl.DataFrame:
+        """Topics and signs, by the unhappy chats that go with them."""
+        return rank_reasons(self.readings)
 
 
 def estimate_bias(
@@ -78,6 +102,9 @@ def analyse(
     and `status`, by which a session may be pending. Periods that end after `provisional_from` are
     provisional; without it, those that hold the newest session.
 
+    Comparisons rest on `score`, so one model must have scored all periods. `own_words_score`, its
+    score of the customer's messages alone, keeps a new canned line from passing for a change.
+
     >>> import numpy as np, polars as pl
     >>> rng = np.random.default_rng(0)
     >>> team = rng.choice(["billing", "returns"], 20_000, p=[0.7, 0.3])
@@ -91,20 +118,35 @@ def analyse(
     table = with_rating_window(with_periods(table, timezone))
     if "source" not in table.columns:
         table = table.with_columns(source=pl.lit(None, pl.String))
+    attributes = tuple(dict.fromkeys(segments))
+    reasons = [name for name in REASONS if name in table.columns]
     sessions = read_sessions(
         table,
         [*circumstances, "_period", "_recent"],
-        keep=["_day", "_pending", "source", *segments],
+        keep=["_day", "_time", "_pending", "source", *attributes, *reasons],
     )
     fitted = fit(sessions, min_ratings, cross_fitted=True)
     bias = summarise(fitted)
-    trend, changes = estimate_trend(fitted, timezone, provisional_from)
+    figures = GroupFigures(fitted, bias, estimate_csat(fitted, bias))
+    has_leaked = bool(fitted.reason and fitted.reason.cause == "scores_too_good")
+    readings = Readings.of(sessions, use_scores=not has_leaked)
+    calendar = Calendar.of(readings.table)
     return Analysis(
         bias=bias,
-        csat=estimate_csat(fitted, bias),
-        trend=trend,
-        changes=changes,
-        segments=estimate_segments(fitted, list(dict.fromkeys(segments)), min_segment_ratings),
+        csat=figures.csat,
+        trend=estimate_trend(figures, calendar, timezone, provisional_from),
+        segments=estimate_segments(figures, readings, attributes, min_segment_ratings),
+        readings=readings,
+        calendar=calendar,
+        attributes=attributes,
         model_range=fitted.model_range(),
         non_rater_p=fitted.p[sessions.unrated],
     )
+
+
+def read_for_comparing(
+    table: pl.DataFrame, keep: Iterable[str] = (), timezone: str = "UTC"
+) -> Readings:
+    """What comparisons rest on, without fitting who answers. `table` is as for `analyse`."""
+    table = with_periods(table, timezone)
+    return Readings.of(read_sessions(table, keep=["_day", "_time", *keep]))

@@ -83,9 +83,10 @@ def fit(sessions: Sessions, min_ratings: int, *, cross_fitted: bool) -> Fitted:
     if needed:
         reason = Reason(
             "too_few_ratings",
-            f"An estimate needs {min_ratings:,} dissatisfied ratings and as many satisfied. "
-            f"That is {needed.dissatisfied:,} more dissatisfied and {needed.satisfied:,} more "
-            f"satisfied: about {needed.total:,} more ratings in all.",
+            f"An estimate needs {min_ratings:,} dissatisfied ratings and as many satisfied, and "
+            f"there are {sessions.dissatisfied.sum():,} and "
+            f"{(rated & ~sessions.dissatisfied).sum():,}. At this mix that takes about "
+            f"{needed.total:,} more ratings in all.",
         )
     elif not sessions.unrated.any():
         reason = Reason(

@@ -4,7 +4,7 @@ One pooled tilt misses groups in which other people answer. So a group borrows o
 calibration and the circumstances' weights, and every method is corrected by its own raters.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -15,49 +15,17 @@ from unheard.estimation.fitting import Fitted
 from unheard.estimation.methods import METHODS
 from unheard.estimation.methods.base import STRATA, GroupEstimates, Partition, Stratum
 from unheard.estimation.results import UNKNOWN, Interval, ModelRange
-from unheard.estimation.span import Span, envelope, span
+from unheard.estimation.span import Span, span
 from unheard.estimation.stats.arrays import Codes, Flags, Floats, ratio
 from unheard.estimation.stats.clusters import Cells
-from unheard.estimation.stats.intervals import Z95, Ranges, ranges, wilson
+from unheard.estimation.stats.intervals import Z95, ranges, wilson
 
 
-@dataclass(frozen=True)
-class Groups:
-    """Arrays have shape (groups,), in order of the groups' codes."""
+def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> pl.DataFrame:
+    """Counts and ranges, a row a group.
 
-    table: pl.DataFrame  # counts and ranges, as published
-    overall: dict[str, GroupEstimates]  # by each method, with the luck of who came
-    slack: Ranges  # how far the sessions outside the overlap could move the overall share
-
-    def compare(self, contrasts: Floats, z: float = Z95) -> Ranges:
-        """Linear contrasts, of shape (contrasts, groups), between the groups' overall shares.
-
-        Each method's lopsided intervals are combined by recovering their variances (MOVER).
-        """
-        plus, minus = np.maximum(contrasts, 0), np.maximum(-contrasts, 0)
-
-        def contrasted(method: GroupEstimates) -> Ranges:
-            down = (z / Z95 * (method.share.estimate - method.share.low)) ** 2
-            up = (z / Z95 * (method.share.high - method.share.estimate)) ** 2
-            shared = ((z * contrasts @ method.shared_errors) ** 2).sum(axis=1)
-            centre = contrasts @ method.share.estimate
-            return Ranges(
-                centre,
-                centre - np.sqrt(plus**2 @ down + minus**2 @ up + shared),
-                centre + np.sqrt(plus**2 @ up + minus**2 @ down + shared),
-            )
-
-        low, high = envelope(map(contrasted, self.overall.values()))
-        low = low + plus @ self.slack.low - minus @ self.slack.high
-        high = high + plus @ self.slack.high - minus @ self.slack.low
-        published = self.table["overall"]
-        blind = (contrasts != 0) @ published.is_null().to_numpy()
-        estimate = np.clip(contrasts @ published.fill_null(0).to_numpy(), low, high)
-        return Ranges(np.where(blind, np.nan, estimate), low, high).clip(-1, 1)
-
-
-def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> Groups:
-    """`codes` numbers the group of each covered session, then of each never offered a survey."""
+    `codes` numbers the group of each covered session, then of each never offered a survey.
+    """
     sessions = fitted.sessions
     codes, never_offered = np.split(codes, [sessions.table.height])
     partition = _partition(fitted, codes, count)
@@ -85,33 +53,16 @@ def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> Groups:
     answers, settled = _follow_up(fitted, codes, spanned)
     on_model = ~np.isin(np.arange(count), list(settled))
     unrated_share = np.where(raters > 0, ratio(unrated, raters + unrated), 1.0)
-    unknown_share = outside_share * unrated_share * on_model
-    effective_n = (raters + unrated) * np.where(raters > 0, ratio(effective_raters, raters), 1.0)
     known = ranges(rater_share, rater_share, rater_share)
-
-    def with_answers(figure: Ranges) -> Ranges:
-        for group, interval in settled.items():
-            figure.put(group, interval)
-        return figure
-
-    def for_comparing(estimate: GroupEstimates) -> GroupEstimates:
-        own = with_answers(
-            estimate.share.clip(0, 1).mix(ranges(guess, guess, guess), outside_share)
-        )
-        return GroupEstimates(
-            _with_sampling_error(known.mix(own, unrated_share), effective_n),
-            estimate.reliability,
-            estimate.shared_errors * (unrated_share * on_model - unknown_share)[:, None],
-        )
-
-    non_raters = with_answers(non_raters)
+    for group, interval in settled.items():
+        non_raters.put(group, interval)
     surveyed = ranges(
         np.where(raters > 0, rater_share, np.nan), *wilson(rater_share, effective_raters)
     )
     overall = known.mix(non_raters, unrated_share).mix(surveyed, unrated == 0)
     not_asked = np.bincount(never_offered, minlength=count)
     pending = np.bincount(codes[sessions.pending], minlength=count)
-    table = pl.DataFrame(
+    return pl.DataFrame(
         {
             "sessions": raters + unrated - pending + not_asked,
             "rated": raters,
@@ -128,11 +79,6 @@ def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> Groups:
         schema_overrides={"basis": pl.String},
         nan_to_null=True,
     )
-    return Groups(
-        table,
-        {name: for_comparing(estimate) for name, estimate in estimates.items()},
-        ranges(0, -unknown_share * guess, unknown_share * (1 - guess)),
-    )
 
 
 def _partition(fitted: Fitted, codes: Codes, count: int) -> Partition:
@@ -143,12 +89,6 @@ def _partition(fitted: Fitted, codes: Codes, count: int) -> Partition:
         Cells(codes * STRATA + stratum, count * STRATA, sessions.cluster),
         Cells(codes[rated], count, sessions.cluster[rated]),
     )
-
-
-def _with_sampling_error(overall: Ranges, effective_n: Floats) -> Ranges:
-    """Two weeks differ by chance even if every customer rates, and service stays the same."""
-    low, high = wilson(overall.estimate, effective_n)
-    return overall.widen(overall.estimate - low, high - overall.estimate)
 
 
 def _follow_up(fitted: Fitted, codes: Codes, spanned: Span) -> tuple[Codes, dict[int, Interval]]:

@@ -5,63 +5,73 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from scipy.special import ndtri
 
-from unheard.estimation.fitting import Fitted
-from unheard.estimation.groups import estimate_groups
-from unheard.estimation.stats.arrays import ratio
+from unheard.estimation.comparisons.differences import NOT_COMPARED, Difference
+from unheard.estimation.comparisons.groups import MAX_VALUES, against_the_rest, versus_rest
+from unheard.estimation.comparisons.readings import Readings
+from unheard.estimation.group_csat import GroupFigures
 
 OTHER = "(other)"
-MAX_VALUES = 200  # of one attribute; the smaller ones are pooled
+# A value with few ratings still stands alone if this many of its chats have been read.
+_ENOUGH_READ = 200
 
 
-def estimate_segments(fitted: Fitted, attributes: Sequence[str], min_ratings: int) -> pl.DataFrame:
+def estimate_segments(
+    figures: GroupFigures, readings: Readings, attributes: Sequence[str], min_ratings: int
+) -> pl.DataFrame:
     """A row for each value with `min_ratings` ratings, largest first, then the rest as one."""
-    tables = [_by_attribute(fitted, name, min_ratings) for name in attributes]
-    return pl.concat(tables or [_by_attribute(fitted, None, min_ratings)])
+    if not attributes:
+        nothing = np.zeros(len(readings.outcome), np.int64)
+        return _table(figures.of(nothing, 1), "", [], 0).clear()
+    return pl.concat(_by_attribute(figures, readings, name, min_ratings) for name in attributes)
 
 
-def _by_attribute(fitted: Fitted, name: str | None, min_ratings: int) -> pl.DataFrame:
-    """No rows if there is no attribute, or if none of its values has enough ratings."""
-    sessions = fitted.sessions.everyone
-    value = pl.lit(None) if name is None else pl.lit(sessions[name])
-    rows = sessions.select(value=value.cast(pl.String), rated=pl.col("dissatisfied").is_not_null())
-    counts = rows.group_by("value").agg(pl.len(), pl.col("rated").sum())
-    large = counts.filter(pl.col("rated") >= min_ratings, pl.col("value").ne_missing(OTHER))
-    shown = large.sort("len", "value", descending=[True, False])["value"].head(MAX_VALUES)
-    if shown.null_count() == len(shown):
-        shown = shown.clear()
-    pool = len(shown)
-    codes = rows["value"].replace_strict(
-        shown, np.arange(pool), default=pool, return_dtype=pl.Int64
+def _by_attribute(
+    figures: GroupFigures, readings: Readings, name: str, min_ratings: int
+) -> pl.DataFrame:
+    """No rows if none of the attribute's values has enough ratings."""
+    grouping = readings.grouping(name)
+    values, codes = [None, *grouping.values], grouping.codes + 1
+    chats, rated, read = (
+        np.bincount(codes, weights, len(values))
+        for weights in (None, readings.rated, readings.scored & bool(readings.whole))
     )
-    groups = estimate_groups(fitted, codes.to_numpy(), pool + 1)
+    large = (rated >= min_ratings) | (read >= _ENOUGH_READ)
+    shown = [at for at in np.argsort(-chats, kind="stable") if large[at] and values[at] != OTHER]
+    shown = shown[:MAX_VALUES] if any(shown) else []
+    place = np.full(len(values), pool := len(shown))
+    place[shown] = np.arange(pool)
 
-    # Each value against all the others. With many values some would stand out by luck alone,
-    # so the 5% chance of a false alarm is shared among them.
-    sizes = (groups.table["rated"] + groups.table["unrated"]).to_numpy()
-    others = sizes * (1 - np.eye(pool + 1))
-    contrasts = np.eye(pool + 1) - ratio(others, others.sum(axis=1, keepdims=True))
-    contrasts[others.sum(axis=1) == 0] = 0
-    versus_rest = groups.compare(contrasts, z=ndtri(1 - 0.025 / max(int((sizes > 0).sum()), 1)))
+    # Chats without a value are no group, and no part of the rest: they may be all the non-raters.
+    compared = against_the_rest(readings, np.where(codes > 0, place[codes], -1), pool + 1)
+    groups = figures.of(readings.in_given_order(place[codes]), pool + 1)
+    pooled = int((chats > 0).sum()) - pool
+    table = _table(groups, name, [values[at] for at in shown], pooled, compared)
 
+    hidden = pl.col("rated") < min_ratings
+    levels = ("raters", "non_raters", "overall", "csat_surveyed", "csat_overall")
+    return table.filter(pl.col("sessions") + pl.col("pending") > 0, pool > 0).with_columns(
+        pl.when(~hidden).then(cs.by_name(*levels, "rated_dissatisfied")).name.keep(),
+        *(
+            pl.when(hidden & pl.col(f"{level}_{end}").is_not_null())
+            .then(limit)
+            .otherwise(f"{level}_{end}")
+            .alias(f"{level}_{end}")
+            for level in levels
+            for end, limit in [("low", 0.0), ("high", 1.0)]
+        ),
+    )
+
+
+def _table(
+    groups: pl.DataFrame,
+    name: str,
+    values: Sequence[str | None],
+    pooled: int,
+    compared: Sequence[Difference] = (NOT_COMPARED,),
+) -> pl.DataFrame:
     labels = pl.DataFrame(
-        {
-            "attribute": [name] * (pool + 1),
-            "value": [*shown, OTHER],
-            "pooled": [*[0] * pool, counts.height - pool],
-        },
+        {"attribute": name, "value": [*values, OTHER], "pooled": [*[0] * len(values), pooled]},
         {"attribute": pl.String, "value": pl.String, "pooled": pl.Int64},
     )
-    table = labels.hstack(groups.table).with_columns(
-        versus_rest=versus_rest.direction("higher", "lower")
-    )
-    hidden = pl.col("rated") < min_ratings
-    return table.filter(pl.col("sessions") + pl.col("pending") > 0, pool > 0).with_columns(
-        pl.when(~hidden)
-        .then(cs.by_name("raters", "non_raters", "overall", "rated_dissatisfied"))
-        .name.keep(),
-        pl.when(~hidden).then(cs.ends_with("_low")).otherwise(0.0).name.keep(),
-        pl.when(~hidden).then(cs.ends_with("_high")).otherwise(1.0).name.keep(),
-        pl.when(~hidden).then("versus_rest").otherwise(pl.lit("cannot_tell")).name.keep(),
-    )
+    return labels.hstack(groups).hstack(versus_rest(compared))

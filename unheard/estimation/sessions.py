@@ -18,7 +18,8 @@ _TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "1", "1.0"), True),
     **dict.fromkeys(("false", "f", "no", "0", "0.0"), False),
 }
-_OUTCOMES = ("score", "dissatisfied", "rating")
+OWN_WORDS = "own_words_score"
+_OUTCOMES = ("score", OWN_WORDS, "dissatisfied", "rating")
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,17 @@ class Sessions:
 
     @cached_property
     def cluster(self) -> Codes:
-        customer = self.table["_customer"]
-        return (customer != customer.shift()).fill_null(True).cum_sum().cast(pl.Int64).to_numpy()
+        return customer_clusters(self.table)
 
     @cached_property
     def whole(self) -> Cells:
         return Cells.whole(self.cluster)
+
+
+def customer_clusters(table: pl.DataFrame) -> Codes:
+    """A number for each run of one customer's sessions."""
+    customer = table["_customer"]
+    return (customer != customer.shift()).fill_null(True).cum_sum().cast(pl.Int64).to_numpy()
 
 
 def read_sessions(
@@ -102,7 +108,14 @@ def read_sessions(
 
     absent = pl.repeat(None, table.height, dtype=pl.Int8, eager=True)
     checked = {
-        "score": _numbers(table["score"], "a probability from 0 to 1", pl.first().is_between(0, 1)),
+        **{
+            name: _numbers(
+                table.get_column(name, default=absent),
+                "a probability from 0 to 1",
+                pl.first().is_between(0, 1),
+            )
+            for name in ("score", OWN_WORDS)
+        },
         "dissatisfied": _flags(table["dissatisfied"]),
         "rating": _numbers(
             table.get_column("rating", default=absent),

@@ -56,6 +56,17 @@ class Transcripts:
         kept = _token_lists(self.tokens[keep], offsets_of(keep)[self.token_offsets])
         return type(self)(self.messages.with_columns(tokens=kept))
 
+    def customers_only(self) -> Self:
+        """The sessions `with_customer_messages`, as if nobody else had written or taken time."""
+        own = self.messages.filter("from_customer")
+        return type(self)(
+            own.with_columns(opens_session=OPENS_SESSION, gap=pl.lit(None, pl.Float64))
+        )
+
+    @cached_property
+    def with_customer_messages(self) -> Indices:
+        return np.flatnonzero(np.bincount(self.session_of_message, self.from_customer))
+
     def column(self, name: str) -> NDArray[np.float64]:
         return self.messages[name].to_numpy()
 

@@ -26,7 +26,10 @@ from unheard.workspace import publications
 from unheard.workspace.layout import Workspace
 
 # These hold figures alone.
-_AGGREGATES = {"trend", "changes", "segments", "restatements", "backtest", "cells"}
+_AGGREGATES = {
+    *("trend", "changes", "segments", "recent_segments", "reasons", "restatements"),
+    *("backtest", "cells"),
+}
 
 
 @dataclass
@@ -102,6 +105,8 @@ class _Cleaner:
                 return self._clean_page(file)
             if file.name == publications.SESSIONS:
                 return self._clean_sessions(file)
+            if file.name == publications.REVIEW:
+                return self._clean_review(file)
             if file.name == publications.SUMMARY:
                 return self._clean_summary(file)
         # A do-not-contact entry may also bar someone who is still here, so it is never removed.
@@ -112,8 +117,8 @@ class _Cleaner:
 
     def _clean_page(self, file: Path) -> bool:
         html = cleaned = file.read_text(encoding="utf-8")
-        if not self._sessions.issuperset(page.reviewed_sessions(html)):
-            cleaned = page.without_review(html)
+        if not self._sessions.issuperset(page.listed_sessions(html)):
+            cleaned = page.without_sessions(html)
         if (cleaned := page.with_file_names_edited(cleaned, self.gone.scrub)) != html:
             write_text(file, cleaned)
         return cleaned != html
@@ -131,12 +136,23 @@ class _Cleaner:
             )
         return is_changed
 
+    def _clean_review(self, file: Path) -> bool:
+        listed = pl.read_parquet(file, glob=False)
+        kept = listed.filter(pl.col("session_id").is_in(self._remaining["session_id"].implode()))
+        if is_changed := kept.height < listed.height:
+            publications.write_table(file, kept)
+        return is_changed
+
     def _clean_summary(self, file: Path) -> bool:
-        if '"left_out": [\n' not in (text := file.read_text(encoding="utf-8")):
+        text = file.read_text(encoding="utf-8")
+        if '"left_out": [\n' not in text and '"chats": [\n' not in text:
             return False
         summary = json.loads(text)
         names = [self.gone.scrub(name) for name in summary["left_out"]]
-        if is_changed := names != list(summary["left_out"]):
+        if names != list(summary["left_out"]):
             summary |= {"left_out": names, "notes": [*left_out_note(names), *summary["notes"][1:]]}
+        for alert in summary.get("alerts", []):
+            alert["chats"] = [it for it in alert["chats"] if it["session_id"] in self._sessions]
+        if is_changed := bool(summary != json.loads(text)):
             write_text(file, json.dumps(summary, indent=2) + "\n")
         return is_changed

@@ -15,7 +15,7 @@ from unheard.identity import concealed
 from unheard.ingestion.masking import masked, masked_facts
 from unheard.ingestion.shards import Shards
 from unheard.maintenance.run_history import edit_run_history
-from unheard.report.page import without_review
+from unheard.report.page import without_sessions
 from unheard.schema import PROFILE, attributes
 from unheard.sources.attributes import COMMON, is_personal
 from unheard.sources.headers import snake_case
@@ -151,7 +151,7 @@ def _mask_report(
         html = page.read_text(encoding="utf-8", errors="replace")
         listed = ["session_id", *attributes(old), *(name for name in renames if name in old)]
         if not (set(listed) <= set(sessions.columns) and sessions[listed].equals(old[listed])):
-            html = without_review(html)
+            html = without_sessions(html)
         write_text(
             page,
             re.sub(r"(?s)(?<=<bdi>).*?(?=</bdi>)", lambda it: _relabelled(it[0], labels), html),

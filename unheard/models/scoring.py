@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 import polars as pl
 
 from unheard.models.committee import Committee
@@ -19,7 +20,9 @@ def with_scores(
 ) -> tuple[pl.DataFrame, int]:
     """The session table with `score` and whether the model was `trained` on each, and how many
     sessions had to be scored. Their scores are committed."""
-    stored = SCORES.to_frame() if full else store.read("scores", SCORES)
+    stored = store.read("scores", SCORES)
+    if full or "own_words_score" not in stored:  # format 1 has none
+        stored = SCORES.to_frame()
     current = stored.filter(model_id=model_id).drop("model_id")
     sessions = sessions.drop("score").join(
         current, ["session_id", "revision"], "left", maintain_order="left"
@@ -31,16 +34,26 @@ def with_scores(
         new = pl.concat(score(partitions(store.shard_files(), due))).sort("_row")
         sessions = sessions.with_columns(
             sessions[column].clone().scatter(new["_row"], new[column])
-            for column in ("score", "trained")
+            for column in ("score", "own_words_score", "trained")
         )
         scores = sessions.drop_nulls("score").with_columns(model_id=pl.lit(model_id))
         store.write("scores", scores.select(*SCORES))
         store.commit()
     trained = pl.col("trained").fill_null(False)
-    return sessions.with_columns(pl.when(IN_SCOPE).then("score"), trained), due.height
+    return sessions.with_columns(
+        pl.when(IN_SCOPE).then(pl.col("score", "own_words_score")), trained
+    ), due.height
 
 
 def score_partition(committee: Committee, partition: Partition) -> pl.DataFrame:
     folds, trained = committee.folds(partition.sessions)
-    score = committee.score(committee.read(partition.messages()), folds)
-    return partition.sessions.select("_row", score=score, trained=trained)
+    transcripts = committee.read(partition.messages())
+    own_words, spoke = np.full(len(folds), np.nan), transcripts.with_customer_messages
+    if len(spoke):
+        own_words[spoke] = committee.score(transcripts.customers_only(), folds[spoke])
+    return partition.sessions.select(
+        "_row",
+        score=committee.score(transcripts, folds),
+        own_words_score=pl.Series(own_words, nan_to_null=True),
+        trained=trained,
+    )

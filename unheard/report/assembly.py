@@ -1,11 +1,10 @@
 """Gathering one night's figures into a report."""
 
 from collections.abc import Sequence
-from datetime import date
+from functools import partial
 
 import polars as pl
 
-from unheard.errors import InputError
 from unheard.estimation import Analysis, analyse, calibration_table, check_health, restatements
 from unheard.features.transcripts import Transcripts
 from unheard.followup.eligibility import eligible_sessions
@@ -13,10 +12,12 @@ from unheard.followup.planner import planner
 from unheard.models.committee import Version
 from unheard.report.analyses.drivers import find_drivers
 from unheard.report.analyses.paper import paper_analyses
-from unheard.report.analyses.review import review_candidates, review_list
 from unheard.report.analyses.sampling import sample_sessions
-from unheard.report.content import Champion, Report
-from unheard.schema import GIVEN_CUSTOMER_ID, IN_SCOPE, attributes, circumstances
+from unheard.report.content import Champion, Report, Scope
+from unheard.report.leads import Leads
+from unheard.report.segmenting import segment_names
+from unheard.report.window import period_of, recent_scope
+from unheard.schema import GIVEN_CUSTOMER_ID, IN_SCOPE, circumstances
 from unheard.store.pseudonyms import Pseudonyms
 from unheard.store.schemas import LABELS
 from unheard.store.sessions import newest_data, oddities, window_opens
@@ -24,9 +25,6 @@ from unheard.store.tables import Store
 from unheard.store.transcripts import messages_of
 from unheard.workspace.publications import Publication
 from unheard.workspace.settings import Settings
-
-_STAFF = {"agent", "assignee", "operator"}
-_MOST_NUMBERED_GROUPS = 20
 
 
 def build_report(
@@ -39,20 +37,21 @@ def build_report(
     left_out: Sequence[str] = (),
 ) -> Report:
     in_scope = sessions.filter(IN_SCOPE)
-    analysis = _estimate(settings, sessions, in_scope)
+    estimate = partial(
+        _estimate, settings, segment_names(sessions, settings), circumstances(sessions)
+    )
+    analysis, period = estimate(sessions), period_of(sessions, settings.timezone)
+    recent = recent_scope(Scope(analysis, sessions, period), settings, estimate)
     undrawn = eligible_sessions(store, settings, sessions).height
 
-    sample_ids, candidates = (
-        sample_sessions(sessions),
-        review_candidates(sessions),
-    )
-    wanted = pl.col("session_id").is_in(pl.concat([sample_ids, candidates["session_id"]]).implode())
-    messages = messages_of(store.shard_files(), sessions.filter(wanted))
-    sample = messages.filter(pl.col("session_id").is_in(sample_ids.implode()))
-    drivers = find_drivers(sessions, sample)
+    read = partial(messages_of, store.shard_files())
+    sampled = pl.col("session_id").is_in(sample_sessions(recent.sessions).implode())
+    sample = read(recent.sessions.filter(sampled))
+    drivers = find_drivers(recent.sessions, sample)
     labels = store.read("labels", LABELS)
 
     pseudonyms, restated = Pseudonyms(store, settings), None
+    leads = Leads(sessions, read, pseudonyms, settings)
     if previous:
         model_changed = previous.summary["model"]["version"] != (champion and champion.number)
         restated = restatements(
@@ -65,7 +64,7 @@ def build_report(
         outlook=planner(analysis, reply_rate=settings.followup.reply_rate, undrawn=undrawn),
         run_id=run_id,
         timezone=settings.timezone,
-        period=_period(in_scope, settings.timezone),
+        period=period,
         data_through=newest_data(sessions),
         dissatisfied_up_to=settings.dissatisfied_up_to,
         synthetic=store.manifest.synthetic,
@@ -76,41 +75,25 @@ def build_report(
             sessions, Transcripts.from_messages(sample), labels if labels.height else None
         ),
         drivers=drivers,
-        review=pseudonyms.applied(review_list(candidates, messages, drivers)),
+        review=leads.review(drivers),
+        recent=recent,
+        window_days=settings.report.window_days,
+        alerts=leads.alerts(analysis, previous.summary.get("alerts", []) if previous else []),
+        changed_wording=leads.changed_wording(analysis),
     )
 
 
-def _estimate(settings: Settings, sessions: pl.DataFrame, in_scope: pl.DataFrame) -> Analysis:
+def _estimate(
+    settings: Settings, segments: list[str], circumstances: list[str], sessions: pl.DataFrame
+) -> Analysis:
     return analyse(
-        in_scope,
-        circumstances(sessions),
+        sessions.filter(IN_SCOPE),
+        circumstances,
         timezone=settings.timezone,
-        segments=_segments(sessions, settings),
+        segments=segments,
         provisional_from=window_opens(newest_data(sessions), settings),
         min_ratings=settings.min_ratings,
     )
-
-
-def _segments(sessions: pl.DataFrame, settings: Settings) -> list[str]:
-    known = attributes(sessions) + (["source"] if sessions["source"].count() else [])
-    names = settings.report.segments
-    if names is None:
-        names = tuple(name for name in known if _makes_groups(sessions[name]))
-    elif unknown := [name for name in names if name not in known]:
-        raise InputError(
-            f"report.segments names {', '.join(unknown)}, which the ratings do not have. "
-            f"Their attributes are: {', '.join(known) or 'none'}."
-        )
-    return [*names, *(["agent_id"] if settings.report.by_agent and "agent_id" in known else [])]
-
-
-def _makes_groups(attribute: pl.Series) -> bool:
-    """Not the agent, not how the chat ended, and not a quantity such as an age or an amount."""
-    if attribute.name == "disconnected_by" or _STAFF & set(attribute.name.split("_")):
-        return False
-    values = attribute.drop_nulls().unique()
-    is_numeric = not values.cast(pl.Float64, strict=False).has_nulls()
-    return attribute.name == "team" or not (is_numeric and len(values) > _MOST_NUMBERED_GROUPS)
 
 
 def _champion(champion: Version, in_scope: pl.DataFrame) -> Champion:
@@ -149,10 +132,3 @@ def _notes(
     if champion and not champion.committee.fits_threshold(settings.dissatisfied_up_to):
         notes.append("The model was trained for another rating threshold. Run `unheard train`.")
     return notes
-
-
-def _period(sessions: pl.DataFrame, timezone: str) -> tuple[date, date] | None:
-    started = pl.col("started_at")
-    ends = sessions.select(first=started.min(), last=started.max())
-    first, last = ends.select(pl.all().dt.convert_time_zone(timezone).dt.date()).row(0)
-    return (first, last) if first else None

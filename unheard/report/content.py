@@ -1,13 +1,14 @@
 """Everything that a report shows. Any part with a default may be missing."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
 
 import polars as pl
 
 from unheard.estimation import Analysis, Health
 from unheard.followup.planner import Outlook
+from unheard.report.alerts import Told
 from unheard.report.analyses.drivers import Drivers
 from unheard.report.analyses.paper import PaperAnalyses
 
@@ -27,8 +28,23 @@ class Champion:
 
 
 @dataclass(frozen=True)
-class Report:
+class Scope:
+    """The sessions of some days, and their figures."""
+
     analysis: Analysis
+    sessions: pl.DataFrame
+    period: tuple[date, date] | None
+    is_part: bool = False  # of all history
+    widened: bool = False  # since the days that the settings ask for hold too little
+
+    @property
+    def days(self) -> int | None:
+        return (self.period[1] - self.period[0]).days + 1 if self.period else None
+
+
+@dataclass(frozen=True)
+class Report:
+    analysis: Analysis  # of all history
     sessions: pl.DataFrame  # the whole session table, with its ids as they may be published
     run_id: str
     timezone: str = "UTC"
@@ -44,3 +60,16 @@ class Report:
     paper: PaperAnalyses | None = None
     drivers: Drivers | None = None
     review: pl.DataFrame | None = None  # from `review_list`
+    recent: Scope | None = None
+    window_days: int = 30  # as the settings ask
+    alerts: Sequence[Told] = ()
+    changed_wording: Mapping[str, Sequence[str]] = field(default_factory=dict)  # phrases, by grain
+
+    @property
+    def history(self) -> Scope:
+        return Scope(self.analysis, self.sessions, self.period)
+
+    @property
+    def now(self) -> Scope:
+        """What the report opens with."""
+        return self.recent or self.history

@@ -34,6 +34,20 @@ def point_span(low: float, high: float) -> str:
     return " to ".join(ends) + " points"
 
 
+def points(change: float) -> str:
+    size = _points(abs(change), tenths=abs(change) < 0.01)
+    sign = "" if size == "0" else "\N{MINUS SIGN}" if change < 0 else "+"
+    return f"{sign}{size} point{'' if size == '1' else 's'}"
+
+
+def shortened(text: str, length: int) -> str:
+    """Cut in the middle, since it is often the end that tells two long names apart."""
+    half = length // 2
+    return (
+        text if len(text) <= length else f"{text[: half - 1]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+    )
+
+
 def number(value: float | None, decimals: int = 0) -> str:
     return MISSING if value is None or math.isnan(value) else f"{value:,.{decimals}f}"
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from unheard.estimation import BiasEstimate
-from unheard.report.content import Report
+from unheard.report.content import Report, Scope
 from unheard.report.formats import counted, percent, span
 
 SYNTHETIC = "These chats are synthetic. No figure here describes real customers."
+_NEARLY_ALL = 0.9
 
 # A model can only say what a chat reads like. Follow-up answers say how the customers felt.
 _READS = {
@@ -35,9 +36,9 @@ class Opening:
     covered: int  # the sessions that the whole-picture range speaks for
 
 
-def headline(report: Report) -> str:
+def headline(report: Report, scope: Scope | None = None) -> str:
     """The report's opening as plain text, a paragraph a line."""
-    said = opening(report)
+    said = opening(report, scope or report.now)
     lines = (
         SYNTHETIC if report.synthetic else None,
         said.model_warning,
@@ -47,15 +48,15 @@ def headline(report: Report) -> str:
     return "\n".join(filter(None, lines))
 
 
-def opening(report: Report) -> Opening:
-    bias = report.analysis.bias
+def opening(report: Report, scope: Scope) -> Opening:
+    bias = scope.analysis.bias
     covered = bias.rated + bias.unrated + bias.pending
     return Opening(
         model_warning=_model_warning(report),
-        lead=_lead(report),
-        coverage=_coverage(bias.rated, covered, report.sessions.height),
+        lead=_lead(scope),
+        coverage=" ".join([_coverage(scope, covered), *_widening(report, scope)]),
         verdict=_verdict(bias),
-        evidence=_evidence(report),
+        evidence=_evidence(report, bias),
         covered=covered,
     )
 
@@ -73,16 +74,20 @@ def _model_warning(report: Report) -> str | None:
     )
 
 
-def _lead(report: Report) -> str:
-    bias, csat = report.analysis.bias, report.analysis.csat
+def _lead(scope: Scope) -> str:
+    bias, csat = scope.analysis.bias, scope.analysis.csat
     if not bias.rated:
         return "There is no CSAT yet, because no chat that counts has a rating."
+    shows = "Your survey shows"
+    if scope.is_part:
+        shows = f"In the last {counted(scope.days or 0, 'day')}, your survey shows"
     if csat:
-        survey, whole = f"Your survey shows {percent(csat.surveyed.estimate)} CSAT.", csat.overall
+        survey, whole = f"{shows} {percent(csat.surveyed.estimate)} CSAT.", csat.overall
     else:
-        survey = f"Your survey shows {percent(bias.raters.estimate)} dissatisfied."
-        whole = bias.overall
+        survey, whole = f"{shows} {percent(bias.raters.estimate)} dissatisfied.", bias.overall
     if not bias.unrated and not bias.pending:
+        if bias.rated < _NEARLY_ALL * scope.sessions.height:
+            return f"{survey} That speaks only for the chats that were rated."
         return f"{survey} Everyone who was asked has answered, so that is the whole picture."
     if whole.estimate is None:
         reach = f"could be anywhere from {span(whole.low, whole.high, 'to')}"
@@ -91,14 +96,31 @@ def _lead(report: Report) -> str:
     return f"{survey} With the unrated chats included, it {reach}."
 
 
-def _coverage(rated: int, covered: int, sessions: int) -> str:
-    if not rated:
+def _coverage(scope: Scope, covered: int) -> str:
+    bias, sessions = scope.analysis.bias, scope.sessions.height
+    if not bias.rated:
         return f"{counted(sessions, 'chat')} came in."
-    survey = f"The survey covers {percent(rated / sessions)} of your {counted(sessions, 'chat')}"
-    if covered == rated:
-        return f"{survey}."
-    share = "all of them" if covered == sessions else percent(covered / sessions)
-    return f"{survey}, and this range covers {share}."
+    survey = (
+        f"The survey covers {percent(bias.rated / sessions)} of your {counted(sessions, 'chat')}."
+    )
+    not_asked = bias.never_offered.sessions
+    left_out = [
+        f"{count:,} {why}"
+        for count, why in [
+            (not_asked, "never offered a survey"),
+            (sessions - covered - not_asked, "too short or incomplete"),
+        ]
+        if count
+    ]
+    return f"{survey} Left out: {', and '.join(left_out)}." if left_out else survey
+
+
+def _widening(report: Report, scope: Scope) -> list[str]:
+    if not scope.widened:
+        return []
+    instead = f"{scope.days:,}" if scope.is_part else "all history"
+    asked = counted(report.window_days, "day")
+    return [f"The last {asked} alone hold too little to go on, so this takes in {instead}."]
 
 
 def _verdict(bias: BiasEstimate) -> str:
@@ -112,8 +134,7 @@ def _verdict(bias: BiasEstimate) -> str:
     return (_FELT if mostly_asked else _READS)[bias.verdict]
 
 
-def _evidence(report: Report) -> str:
-    bias = report.analysis.bias
+def _evidence(report: Report, bias: BiasEstimate) -> str:
     raters, non_raters = bias.raters, bias.non_raters
     if raters.estimate is None:
         return bias.reason.message if bias.reason and bias.unrated else ""
@@ -125,9 +146,8 @@ def _evidence(report: Report) -> str:
         return f"{survey} (95% interval {span(raters.low, raters.high)}). {why}".strip()
     source = "the transcripts suggest"
     if bias.basis == "followup" and bias.followup:
-        source = (
-            f"the transcripts and {counted(bias.followup.answered, 'follow-up answer')} suggest"
-        )
+        answers = counted(bias.followup.answered, "follow-up answer")
+        source = f"{'the transcripts and ' * ('transcript' in bias.methods)}{answers} suggest"
     return (
         f"{survey}. For non-raters, {source} {span(non_raters.low, non_raters.high, 'to')}, "
         f"which makes {span(bias.overall.low, bias.overall.high, 'to')} overall."

@@ -7,9 +7,10 @@ from typing import Any
 import polars as pl
 
 from unheard.estimation import restatements
-from unheard.report.content import Report
+from unheard.report.content import Report, Scope
+from unheard.report.findings import findings
 from unheard.report.opening import headline
-from unheard.schema import Status, attributes
+from unheard.schema import PROFILE, Status, attributes
 
 
 def figure_tables(report: Report) -> dict[str, pl.DataFrame]:
@@ -21,29 +22,51 @@ def figure_tables(report: Report) -> dict[str, pl.DataFrame]:
         "changes": analysis.changes,
         "segments": analysis.segments,
         "restatements": restated,
-    }
+        "recent_segments": report.now.analysis.segments,
+        "reasons": report.now.analysis.reasons,
+    } | ({} if report.review is None else {"review": _review_rows(report.review)})
+
+
+def _review_rows(review: pl.DataFrame) -> pl.DataFrame:
+    taken = {name: f"own_{name}" for name in ("link", "reasons") if name in review}
+    return review.rename(taken).select(
+        "session_id",
+        "started_at",
+        pl.col("score").alias("p_dissatisfied"),
+        pl.col("_link").alias("link"),
+        pl.col("_reasons").list.join("; ").alias("reasons"),
+        pl.exclude("session_id", "started_at", "score", "_link", "_reasons"),
+    )
 
 
 def summary(report: Report) -> dict[str, Any]:
-    analysis, champion = report.analysis, report.champion
-    counts = dict(report.sessions["status"].value_counts().iter_rows())
-    first, last = [day.isoformat() for day in report.period] if report.period else (None, None)
-    return analysis.bias.to_dict() | {
-        "csat": analysis.csat and asdict(analysis.csat),
-        "funnel": {"all": report.sessions.height} | {s.value: counts.get(s, 0) for s in Status},
+    champion, now = report.champion, report.now
+    return _figures(report, report.history) | {
+        "recent": _figures(report, now)
+        | {"days": now.days, "widened": now.widened, "findings": findings(report)},
+        "alerts": [alert.to_dict() for alert in report.alerts],
         "model": {
             field: champion and getattr(champion, field) for field in ("name", "version", "auc")
         },
         "health": champion and champion.health and champion.health.to_dict(),
         "planner": report.outlook and asdict(report.outlook),
         "dissatisfied_up_to": report.dissatisfied_up_to,
-        "period": {"start": first, "end": last, "timezone": report.timezone},
         "data_through": report.data_through and report.data_through.isoformat(),
         "synthetic": report.synthetic,
-        "headline": headline(report),
         "notes": [*left_out_note(report.left_out), *report.notes],
         "left_out": list(report.left_out),
         "run_id": report.run_id,
+    }
+
+
+def _figures(report: Report, scope: Scope) -> dict[str, Any]:
+    counts = dict(scope.sessions["status"].value_counts().iter_rows())
+    first, last = [day.isoformat() for day in scope.period] if scope.period else (None, None)
+    return scope.analysis.bias.to_dict() | {
+        "csat": scope.analysis.csat and asdict(scope.analysis.csat),
+        "funnel": {"all": scope.sessions.height} | {s.value: counts.get(s, 0) for s in Status},
+        "period": {"start": first, "end": last, "timezone": report.timezone},
+        "headline": headline(report, scope),
     }
 
 
@@ -66,4 +89,5 @@ def session_rows(report: Report) -> pl.DataFrame:
         "messages",
         "followup_rating",
         *attributes(report.sessions),
+        *(name for name in ("own_words_score", *PROFILE) if name in report.sessions),
     )

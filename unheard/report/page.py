@@ -10,18 +10,21 @@ from zoneinfo import ZoneInfo
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
-from unheard.report import accounting, breakdowns, formats
+from unheard.report import accounting, formats, group_charts, trend_charts
+from unheard.report.analyses.candidates import RECENT_DAYS, USUAL_LIMIT
 from unheard.report.analyses.phrases import MIN_CUSTOMERS
-from unheard.report.analyses.review import RECENT_DAYS
 from unheard.report.analyses.skipped import Skipped
 from unheard.report.content import Report
+from unheard.report.naming import sentence_case
 from unheard.report.opening import SYNTHETIC, opening
+from unheard.report.tiles import tiles
 
 _REVIEW = re.compile(r'(?s)<section id="review">.*?</h2>(.*?)</section>')
+_EXAMPLES = re.compile(r'(?s)<p class="examples">.*?</p>')
 
 
 def render(report: Report) -> str:
-    analysis, zone = report.analysis, ZoneInfo(report.timezone)
+    now, zone = report.now, ZoneInfo(report.timezone)
 
     def local(moment: datetime) -> str:
         there = moment.astimezone(zone)
@@ -30,34 +33,39 @@ def render(report: Report) -> str:
     template = _templates().get_template("page.html.jinja")
     page = template.render(
         report=report,
-        bias=analysis.bias,
-        csat=analysis.csat,
+        now=now,
+        bias=now.analysis.bias,
+        csat=now.analysis.csat,
+        history=report.analysis.bias,
         outlook=report.outlook,
         champion=report.champion,
-        opening=opening(report),
-        funnel=accounting.funnel(report.sessions),
-        own_csat=accounting.own_csat(report.sessions),
-        trend=breakdowns.trend_charts(analysis),
-        changes=breakdowns.changes(analysis),
-        restatements=breakdowns.notable_restatements(report.restatements),
-        segments=breakdowns.segment_charts(analysis),
-        worse_segments=breakdowns.worse_segments(analysis),
-        review=breakdowns.described_review(report.review, analysis),
+        opening=opening(report, now),
+        history_opening=opening(report, report.history),
+        funnel=accounting.funnel(now.sessions),
+        own_csat=accounting.own_csat(now.sessions),
+        trend=trend_charts.trend_charts(report.analysis),
+        tiles=tiles(report.analysis, report.changed_wording),
+        restatements=trend_charts.notable_restatements(report.restatements),
+        segments=group_charts.segment_charts(now.analysis),
+        history_segments=group_charts.segment_charts(report.analysis) if now.is_part else [],
+        worse_segments=group_charts.worse_segments(now.analysis),
+        reasons=group_charts.reasons(now.analysis),
+        review=group_charts.described_review(report.review, report.analysis, USUAL_LIMIT),
         local=local,
     )
     return "".join(f"{line.strip()}\n" for line in page.split("\n") if line.strip())
 
 
-def reviewed_sessions(html: str) -> list[str]:
-    """The ids on a published page's review list. No other part of the page names any."""
-    review = _REVIEW.search(html)
-    return [*map(unescape, re.findall(r"(?s)<code><bdi>(.*?)</bdi>", review[1] if review else ""))]
+def listed_sessions(html: str) -> list[str]:
+    """The ids on a published page: those of the review list, and the alerts' examples."""
+    return [*map(unescape, re.findall(r"(?s)<code><bdi>(.*?)</bdi>", html))]
 
 
-def without_review(html: str) -> str:
+def without_sessions(html: str) -> str:
+    gone = '<p class="skipped">This list was removed, since it held details that had to go.</p>'
+    html = _EXAMPLES.sub(gone, html)
     if not (review := _REVIEW.search(html)):
         return html
-    gone = '<p class="skipped">This list was removed, since it held details that had to go.</p>'
     return f"{html[: review.start(1)]}\n{gone}\n{html[review.end(1) :]}"
 
 
@@ -80,7 +88,10 @@ def _templates() -> Environment:
     templates.tests["skipped"] = lambda value: isinstance(value, Skipped)
     templates.filters |= {
         write.__name__: write
-        for write in (formats.percent, formats.number, formats.counted, formats.day, formats.period)
+        for write in (
+            *(formats.percent, formats.number, formats.counted, formats.day, formats.period),
+            *(formats.points, formats.shortened, sentence_case),
+        )
     }
     templates.globals |= {
         "span": formats.span,

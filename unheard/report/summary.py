@@ -1,9 +1,9 @@
-"""The report's main figures as Markdown. It holds no session id and no phrase from a chat."""
+"""The report's main figures as Markdown. It holds no session id."""
 
 import re
 
-from unheard.report.breakdowns import changes, worse_segments
 from unheard.report.content import Report
+from unheard.report.findings import findings
 from unheard.report.formats import day, number, percent, span
 from unheard.report.opening import headline
 
@@ -13,12 +13,15 @@ _NUMBERED_ITEM = re.compile(r"^(\d+)([.)] )")
 
 
 def markdown(report: Report) -> str:
-    bias = report.analysis.bias
-    paragraphs = ["## The whole picture", *map(_text, headline(report).splitlines())]
+    bias = report.now.analysis.bias
+    alerts = [_text(told.to_dict()["text"]) for told in report.alerts if told.alert.is_open]
+    paragraphs = ["## Alerts", *alerts] if alerts else []
+    paragraphs += ["## The whole picture", *map(_text, headline(report).splitlines())]
     table = ["| Chats | Count | Dissatisfied | Best guess |", "|---|--:|--:|--:|"]
     for name, count, share in (
         ("Rated", bias.rated, bias.raters),
         ("Unrated", bias.unrated, bias.non_raters),
+        ("May yet be rated", bias.pending, bias.non_raters),
         ("Overall", bias.rated + bias.unrated + bias.pending, bias.overall),
     ):
         if count:
@@ -28,11 +31,7 @@ def markdown(report: Report) -> str:
         paragraphs.append("\n".join(table))
 
     lists = {
-        "Change in the share dissatisfied": [
-            f"{change.answer}: {change.periods} ({change.size})"
-            for change in changes(report.analysis)
-        ],
-        "Clearly more dissatisfied than the rest": worse_segments(report.analysis),
+        "What changed, where and why": findings(report),
         "About this run": [*report.notes, *_provenance(report)],
     }
     for title, items in lists.items():
@@ -43,8 +42,8 @@ def markdown(report: Report) -> str:
 
 def _provenance(report: Report) -> list[str]:
     lines = []
-    if report.period:
-        first, last = report.period
+    if report.now.period:
+        first, last = report.now.period
         lines.append(f"Chats from {day(first)} to {day(last)}, with days cut in {report.timezone}.")
     if champion := report.champion:
         auc = "" if champion.auc is None else f", AUC {number(champion.auc, 3)}"

@@ -30,6 +30,7 @@ SCORES = pl.Schema(
         "revision": pl.Int64(),  # of the session when it was scored
         "model_id": pl.String(),
         "score": pl.Float64(),
+        "own_words_score": pl.Float64(),  # of the customer's messages alone, if they wrote any
         "trained": pl.Boolean(),  # whether other members of the committee learnt from its label
     }
 )

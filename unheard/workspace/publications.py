@@ -16,6 +16,7 @@ from unheard.files import replacing, sync, write_text
 from unheard.spreadsheet import to_csv
 
 PAGE, SUMMARY, SESSIONS = "report.html", "summary.json", "sessions.parquet"
+REVIEW = "review.parquet"
 # In a report's folder, this file spares its sessions from the nightly pruning.
 KEEP = "keep-sessions"
 
@@ -62,8 +63,7 @@ def publish(
         write_text(draft / SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
         write_parquet(draft / SESSIONS, sessions)
         for name, table in tables.items():
-            write_parquet(draft / f"{name}.parquet", table)
-            write_text(draft / f"{name}.csv", to_csv(table))
+            write_table(draft / f"{name}.parquet", table)
         draft.rename(folder)
         sync(reports)
     finally:
@@ -92,6 +92,12 @@ def prune(reports: Path, keep: int | None, *, even_if_kept: bool = False) -> lis
             table.unlink()
             table.with_name(KEEP).unlink(missing_ok=True)
     return sizes
+
+
+def write_table(parquet: Path, table: pl.DataFrame) -> None:
+    """With a copy as CSV beside it."""
+    write_text(parquet.with_suffix(".csv"), to_csv(table))
+    write_parquet(parquet, table)
 
 
 def write_parquet(path: Path, table: pl.DataFrame) -> None:

@@ -1,7 +1,8 @@
 import polars as pl
 
+from unheard.report.analyses.candidates import review_candidates
 from unheard.report.analyses.drivers import Drivers
-from unheard.report.analyses.review import review_candidates, review_list
+from unheard.report.analyses.review import review_list
 from unheard.report.analyses.skipped import Skipped
 
 RATERS = [{"rating": rating, "score": 0.99, "day": 30} for rating in (1, 4, 5, 5)]
@@ -36,8 +37,8 @@ def test_candidates_are_recent_unrated_and_worse_than_the_average_rater(help_des
 def test_reasons_come_from_common_phrases_waits_and_endings(help_desk):
     chats = [
         {"texts": ["Fed  up! My secret. Get A MANAGER", "It is our policy."], "team": "Aspen"},
-        {"texts": ["cat not fed. Up now", "fed up"], "gap": 300},
-        {"texts": ["hello", "hi", "thanks, but where is it?"]},
+        {"texts": ["cat not fed. Up now", "fed up"], "gap": 300, "waited_long": True},
+        {"texts": ["hello", "hi", "where?"], "left_unanswered": True, "returned_in_7_days": True},
         {"texts": ["hello", "hi", "Thanks, bye"]},
     ]
     sessions, messages = help_desk([chat | {"score": 0.9, "day": 30} for chat in chats] + RATERS)

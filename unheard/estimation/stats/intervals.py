@@ -3,7 +3,6 @@
 from dataclasses import astuple, dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike
 
 from unheard.estimation.results import Interval
@@ -27,11 +26,6 @@ class Ranges:
 
     def columns(self, name: str) -> dict[str, Floats]:
         return {name: self.estimate, f"{name}_low": self.low, f"{name}_high": self.high}
-
-    def direction(self, above: str, below: str) -> pl.Series:
-        """Which side of zero each range lies on."""
-        sides = np.select([self.low > 0, self.high < 0], [above, below], "cannot_tell")
-        return pl.Series(sides.tolist(), dtype=pl.String)
 
     def clip(self, floor: ArrayLike, ceiling: ArrayLike) -> "Ranges":
         return Ranges(*(np.clip(x, floor, ceiling) for x in (self.estimate, self.low, self.high)))

@@ -40,7 +40,6 @@ def find_drivers(sessions: pl.DataFrame, messages: pl.DataFrame) -> Drivers:
 def _phrases(raters: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame | Skipped:
     if raters.height < 2 * MIN_CUSTOMERS:
         return Skipped("There are too few rated chats to compare their wording.")
-    messages = messages.join(raters.select("session_id").with_row_index("rater"), "session_id")
     phrases = pl.concat(telling_phrases(raters, messages, speaker) for speaker in MOST_PHRASES)
     if phrases.is_empty():
         return Skipped("No common phrase goes with low ratings more than chance would explain.")

@@ -40,8 +40,10 @@ _EMPTY = _DANGLING | frozenset(
 
 
 def telling_phrases(raters: pl.DataFrame, messages: pl.DataFrame, speaker: str) -> pl.DataFrame:
-    """One side's phrases, the most telling first. `messages["rater"]` is a row of `raters`."""
-    said = messages.filter((pl.col("speaker") == "customer") == (speaker == "customer"))
+    """One side's phrases, those that go most with `raters["dissatisfied"]` first."""
+    said = messages.filter((pl.col("speaker") == "customer") == (speaker == "customer")).join(
+        raters.select("session_id").with_row_index("rater"), "session_id", maintain_order="left"
+    )
     wording = Wording.of(said["text"])
     phrases = common_phrases(wording, said.height, MIN_CUSTOMERS)
     rater = said["rater"].to_numpy()

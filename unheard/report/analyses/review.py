@@ -2,22 +2,20 @@
 
 import polars as pl
 
-from unheard.report.analyses.candidates import RECENT_DAYS as RECENT_DAYS
-from unheard.report.analyses.candidates import review_candidates as review_candidates
 from unheard.report.analyses.drivers import WAIT, Drivers
 from unheard.report.analyses.skipped import Skipped
 from unheard.report.analyses.wording import Wording
+from unheard.report.naming import reason_name
 from unheard.schema import attributes
 from unheard.turns import FROM_CUSTOMER
 
-LONG_WAIT_SECONDS = 120
 MOST_PHRASES = {"customer": 3, "agent": 1}
-# A last message like this expects no reply.
-_FAREWELL = r"(?i)\b(bye|goodbye|thanks|thank you|thx|cheers|you too|take care|nice day)\b"
+# A return comes after the chat, and is nothing to look for in it.
+_IN_THE_CHAT = ("handed_over", "repeated_self", "left_unanswered")
 
 
 def review_list(candidates: pl.DataFrame, messages: pl.DataFrame, drivers: Drivers) -> pl.DataFrame:
-    """The candidates' `session_id`, `started_at`, `score` and attributes, and a list of `_reasons`.
+    """The candidates' ids, times, scores and groups, and a list of `_reasons`.
 
     `messages` are those of the candidates, each session's in order.
     """
@@ -30,22 +28,17 @@ def review_list(candidates: pl.DataFrame, messages: pl.DataFrame, drivers: Drive
                 quoted = ", ".join(f"“{phrase}”" for phrase in used[:most])
                 reasons[session].append(f"The {speaker} wrote {quoted}")
 
-    long_waits = candidates.select("session_id", WAIT).filter(
-        pl.col("log_wait") >= LONG_WAIT_SECONDS
-    )
-    for session, seconds in long_waits.rows():
-        reasons[session].append(f"The customer waited {seconds / 60:,.0f} minutes for a reply")
+    for row in candidates.with_columns(_wait=WAIT).to_dicts():
+        signs = [reason_name(sign, "") for sign in _IN_THE_CHAT if row.get(sign)]
+        if row.get("waited_long") and row["_wait"]:
+            signs.insert(0, f"The customer waited {row['_wait'] / 60:,.0f} minutes for a reply")
+        reasons[row["session_id"]] += signs
 
-    asks = pl.col("text").str.contains("?", literal=True)
-    endings = messages.unique("session_id", keep="last").filter(
-        FROM_CUSTOMER & (asks | ~pl.col("text").str.contains(_FAREWELL))
+    groups = [name for name in ("source", "found_topic", "replied_by") if name in candidates]
+    listed = candidates.select(
+        "session_id", "started_at", "score", *groups, *attributes(candidates)
     )
-    for session in endings["session_id"]:
-        reasons[session].append("The customer's last message got no reply")
-
-    return candidates.select("session_id", "started_at", "score", *attributes(candidates)).hstack(
-        [pl.Series("_reasons", list(reasons.values()), pl.List(pl.String))]
-    )
+    return listed.hstack([pl.Series("_reasons", list(reasons.values()), pl.List(pl.String))])
 
 
 def _used(phrases: pl.DataFrame, said: pl.DataFrame) -> dict[str, list[str]]:

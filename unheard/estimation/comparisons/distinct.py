@@ -1,0 +1,57 @@
+"""One incident shows in its topic, its teams and the whole desk. It makes one alert."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unheard.estimation.comparisons.alert import Alert, Found
+from unheard.estimation.comparisons.readings import Readings
+
+# A group has risen more than the rest, or still has without another's chats, beyond this.
+_DISTINCT_Z = 2.5
+
+
+def distinct(readings: Readings, found: list[Found]) -> list[Found]:
+    """One alert for one rise, at the narrowest place that holds it."""
+
+    def precedence(one: Found) -> tuple[int, float]:
+        place, rise = one.alert.place, one.alert.rise
+        if place is None:
+            return 1, -rise.z
+        is_local = True
+        if one.alert.baseline:
+            # Were the rise the desk's own, z would grow as the root of the number of chats.
+            rest = one.among(readings, ~one.members)
+            part = rise.chats / (rise.chats + rest.chats)
+            excess = rise.z * np.sqrt(1 - part) - rest.z * np.sqrt(part)
+            is_local = excess > _DISTINCT_Z or rest.z < 1.5
+        # The user's own groups are the ones that they can act on.
+        return 0 if is_local else 2, -rise.z * (0.7 if place[0] == "found_topic" else 1)
+
+    def overlap(one: Found, other: Found) -> bool:
+        """Both cover some days, and the other's was not mostly part of this one's baseline."""
+        shared = (one.during & other.during).any() and one.alert.place != other.alert.place
+        return bool(shared and (one.before & other.during).sum() <= one.before.sum() / 2)
+
+    kept: list[Found] = []
+    for one in sorted(found, key=precedence):
+        rivals = [at for at, it in enumerate(kept) if overlap(one, it)]
+        twins = [at for at in rivals if _arrived_together(one.alert, kept[at].alert)]
+        others = np.logical_or.reduce([kept[at].members & kept[at].during for at in rivals])
+        if twins or (rivals and one.among(readings, one.members & ~others).z < _DISTINCT_Z + 0.5):
+            mine = one.members & one.during
+            at = max(
+                twins or rivals, key=lambda at: (kept[at].members & kept[at].during & mine).sum()
+            )
+            also = (*kept[at].alert.also, one.alert.place)
+            kept[at] = replace(kept[at], alert=replace(kept[at].alert, also=also))
+        else:
+            kept.append(one)
+    return kept
+
+
+def _arrived_together(one: Alert, other: Alert) -> bool:
+    """As the chats of a new bot do, and those that it hands over."""
+    if one.baseline or other.baseline or not (one.place and other.place):
+        return False
+    return one.place[0] == other.place[0] == "replied_by"
