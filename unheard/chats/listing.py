@@ -106,7 +106,7 @@ def reported_sessions(workspace: Workspace) -> pl.DataFrame | None:
 
 def require_reported_sessions(workspace: Workspace) -> pl.DataFrame:
     if (sessions := reported_sessions(workspace)) is None:
-        raise InputError("There is no report to list chats from. `unheard nightly` makes one.")
+        raise InputError("There is no report to take the chats from. `unheard nightly` makes one.")
     return sessions
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from unheard.cli.terminal import harmless
+
 GROUPS = {"raters": "Raters", "non_raters": "Non-raters", "overall": "Overall"}
 
 
@@ -45,11 +47,16 @@ def show_night(summary: Mapping[str, Any], reports: Path, as_json: bool) -> None
         show_json(summary)
         return
     now = summary.get("recent", summary)  # format 1 has no window
-    for alert in summary.get("alerts", []):
-        if alert["status"] == "open":
-            chats = ", ".join(chat["session_id"] for chat in alert["chats"])
-            print(f"\nAlert: {alert['text']}" + (f"\nChats that show it: {chats}" if chats else ""))
-    print("\n".join(["", now["headline"], *now.get("findings", []), *summary["notes"], ""]))
+    lines = []
+    for alert in (it for it in summary.get("alerts", []) if it["status"] == "open"):
+        chats = ", ".join(chat["session_id"] for chat in alert["chats"])
+        lines += [
+            "",
+            f"Alert. {alert['text']}",
+            *([f"Chats that show it: {chats}"] if chats else []),
+        ]
+    lines += ["", *now["headline"].splitlines(), *now.get("findings", []), *summary["notes"], ""]
+    print("\n".join(map(harmless, lines)))
     first, last = now["period"]["start"], now["period"]["end"]
     show_estimate(now, f"Dissatisfied, {first} to {last}" if first else "Share dissatisfied")
     print(f"Report: {reports / 'latest' / 'report.html'}")

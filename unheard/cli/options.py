@@ -33,7 +33,7 @@ def _before_any_command(
     pass
 
 
-def _day(typed: str) -> date:
+def parse_day(typed: str) -> date:
     try:
         return date.fromisoformat(typed)
     except ValueError:
@@ -76,8 +76,9 @@ WhereOption = Annotated[
     ),
 ]
 FromOption = Annotated[
-    date | None, typer.Option("--from", parser=_day, metavar="DATE", help="The first day.")
+    date | None, typer.Option("--from", parser=parse_day, metavar="DATE", help="The first day.")
 ]
 ToOption = Annotated[
-    date | None, typer.Option("--to", parser=_day, metavar="DATE", help="The last day, included.")
+    date | None,
+    typer.Option("--to", parser=parse_day, metavar="DATE", help="The last day, included."),
 ]

@@ -46,7 +46,7 @@ class Told:
         return [
             f"{first.removesuffix('.')} in the share dissatisfied." if "point" in first else first,
             *others,
-            *sentences.mix(self.figures),
+            *([] if self.alert.place else sentences.mix(self.figures)),
             *sentences.carried_by(self.phrases),
         ]
 
@@ -59,6 +59,8 @@ class Told:
             f"This holds {counted(rise.chats, 'chat')} against {rise.other_chats:,} {others}. "
             f"It first showed in the data of {day(alert.raised_on, year=False)}."
         ]
+        if alert.place:
+            lines += sentences.mix(self.figures)
         if also := [group_name(*it) if it else "the whole desk" for it in alert.also]:
             more = f" and {len(also) - _MOST_NAMED} more" if also[_MOST_NAMED:] else ""
             lines.append(f"The same rise shows in {', '.join(also[:_MOST_NAMED])}{more}.")

@@ -38,17 +38,17 @@ class Comparer:
         cls, published: pl.DataFrame, settings: Settings, selection: Selection, by: str | None
     ) -> "Comparer":
         by = None if by is None else column_named(published, by)
-        sessions = published.filter(IN_SCOPE).with_row_index("_row")
-        chosen = selection.of(sessions, settings.timezone)["_row"]
+        sessions = published.filter(IN_SCOPE)
+        chosen = selection.of(sessions, settings.timezone)["session_id"]
         if chosen.is_empty():
             raise InputError("No chat that is long enough to judge fits these filters and days.")
         segments = segment_names(sessions, settings)
         readings = read_for_comparing(
             sessions,
-            ["_row", *segments, *([by] if by else [])],
+            ["session_id", *segments, *([by] if by else [])],
             settings.timezone,
         )
-        is_chosen = readings.table["_row"].is_in(chosen.implode()).to_numpy()
+        is_chosen = readings.table["session_id"].is_in(chosen.implode()).to_numpy()
         return cls(readings, is_chosen, selection, settings, segments, by)
 
     def groups(self) -> dict[str, Any]:
@@ -57,7 +57,8 @@ class Comparer:
         values, codes = self._values(self.chosen)
         if len(values) < 2:
             raise InputError(
-                f"These chats have {len(values)} value of `{self.by}`, and a comparison takes two."
+                f"These chats have {'only one' if values else 'no'} value of `{self.by}`, and a "
+                "comparison takes two."
             )
         compared = against_the_rest(self.readings, codes, len(values) + 1)
         rows = [
@@ -65,7 +66,8 @@ class Comparer:
             | difference.columns()
             for at, (value, difference) in enumerate(zip(values, compared, strict=False))
         ]
-        return {"by": self.by, "groups": rows, "note": sentences.NOT_A_CAUSE}
+        days = {end: self._side(codes >= 0)[end] for end in ("start", "end")}
+        return {"by": self.by, **days, "groups": rows, "note": sentences.NOT_A_CAUSE}
 
     def before_and_after(self, at: date) -> dict[str, Any]:
         """`at` is the first day after. An end that is not given lies a window's length from it."""
@@ -83,10 +85,11 @@ class Comparer:
             result |= {"by": self.by, "groups": rows}
         return result | {"note": sentences.NOT_A_CAUSE}
 
-    def rows_around(self, at: date) -> tuple[pl.Series, pl.Series]:
-        """The places of the later and the earlier chats among those in scope."""
-        later, earlier = (self.readings.table["_row"].filter(side) for side in self._around(at))
-        return later, earlier
+    def ids_around(self, at: date) -> tuple[pl.Series, pl.Series]:
+        """Of the later chats, and of the earlier."""
+        ids = self.readings.table["session_id"]
+        later, earlier = self._around(at)
+        return ids.filter(later), ids.filter(earlier)
 
     def _around(self, at: date) -> tuple[Flags, Flags]:
         day, window = self.readings.day, timedelta(self.settings.report.window_days)
@@ -118,7 +121,11 @@ class Comparer:
         return [grouping.values[it] for it in order], np.where(known, place[grouping.codes], -1)
 
     def _change(self, later: Flags, earlier: Flags, change: Difference) -> dict[str, Any]:
-        return {"before": self._side(earlier), "after": self._side(later), **change.columns()}
+        return {
+            "before": self._side(earlier),
+            "after": self._side(later),
+            "compared": change.chats,
+        } | change.columns()
 
     def _side(self, chats: Flags) -> dict[str, Any]:
         days = self.readings.day[chats & (self.readings.day != NO_DAY)]

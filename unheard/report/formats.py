@@ -27,9 +27,10 @@ def span(low: float, high: float, joint: str = "\N{EN DASH}") -> str:
 
 def point_span(low: float, high: float) -> str:
     """A range of differences between shares, such as "-3 to +8 points"."""
-    tenths = min(abs(low), abs(high)) < 0.01 or high - low < 0.05
     ends = (
-        ("\N{MINUS SIGN}" if end < 0 else "+") + _points(abs(end), tenths) for end in (low, high)
+        ("\N{MINUS SIGN}" if end < 0 else "+")
+        + _points(abs(end), abs(end) < 0.01 or high - low < 0.05)
+        for end in (low, high)
     )
     return " to ".join(ends) + " points"
 

@@ -54,8 +54,9 @@ def segment_charts(analysis: Analysis) -> list[Chart]:
         | _STANDS_OUT
         | (pl.col("pooled") > 0)
     )
+    # A wide band may run off the axis, so that it does not squeeze all the others.
     sized = shown.drop_nulls("estimate")
-    end = axis_end(*sized["low"].abs(), *sized["high"].abs())
+    end = axis_end(*(sized["estimate"].abs() + (sized["high"] - sized["low"]) / 8).clip(0.1))
     values = dict(segments["attribute"].value_counts().rows())
     return [
         Chart(
@@ -106,7 +107,7 @@ def _segment(row: Row) -> Row:
         row["overall"] is not None
         and row["overall_high"] - row["overall_low"] <= UNINFORMATIVE_WIDTH
     ):
-        counts += f"; in all {span(row['overall_low'], row['overall_high'])}"
+        counts += f"; {span(row['overall_low'], row['overall_high'])} dissatisfied"
     survey = "too few ratings" if row["raters"] is None else f"survey {percent(row['raters'])}"
     is_drawn = row["estimate"] is not None or row["side"] != "cannot_tell"
     figure = (

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from unheard.estimation import Analysis
-from unheard.estimation.comparisons.alert import Alert
+from unheard.estimation.comparisons.alert import Alert, values_at
 from unheard.estimation.comparisons.calendar import GRAINS
 from unheard.report.alerts import Told, with_ids
 from unheard.report.analyses import carriers
@@ -54,7 +54,9 @@ class Leads:
         return self._published(review_list(candidates, self.read(candidates), drivers))
 
     def _sides(self, alert: Alert) -> tuple[pl.DataFrame, pl.DataFrame]:
-        there = pl.col(alert.place[0]) == alert.place[1] if alert.place else pl.lit(True)
+        there = (
+            pl.col(alert.place[0]).is_in(values_at(alert.place)) if alert.place else pl.lit(True)
+        )
         during = self._of_days(alert.since, alert.through)
         if alert.baseline:
             return during.filter(there), self._of_days(*alert.baseline).filter(there)

@@ -13,6 +13,7 @@ _REPLIED_BY = {
     "bot": "a bot alone",
     "person": "people alone",
     "both": "a bot and a person",
+    "bot or both": "a bot",
     "nobody": "nobody",
 }
 

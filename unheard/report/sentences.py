@@ -69,9 +69,9 @@ def mix(row: Row) -> list[str]:
         return []
     how_much = "Nearly all" if part > 0.85 else f"About {round(part, 1):.0%}"
     return [
-        f"{how_much} of it is a shift in the mix: "
-        f"{group_name(row['mix_attribute'], row['mix_value'])} went from "
-        f"{percent(row['mix_share_before'])} to {percent(row['mix_share_after'])} of chats."
+        f"{how_much} of it comes from a shift in the mix, above all in "
+        f"{group_name(row['mix_attribute'], row['mix_value'])}: from "
+        f"{percent(row['mix_share_before'])} to {percent(row['mix_share_after'])} of the chats."
     ]
 
 

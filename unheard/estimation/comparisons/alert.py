@@ -9,6 +9,12 @@ from unheard.estimation.comparisons.readings import Readings
 from unheard.estimation.stats.arrays import Flags
 
 Place = tuple[str, str] | None  # an attribute and its value, or the whole desk
+# A new bot answers for the chats that it hands over too, which are often its worst.
+WITH_A_BOT = ("replied_by", "bot or both")
+
+
+def values_at(place: tuple[str, str]) -> list[str]:
+    return ["bot", "both"] if place == WITH_A_BOT else [place[1]]
 
 
 @dataclass(frozen=True)

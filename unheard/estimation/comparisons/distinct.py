@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unheard.estimation.comparisons.alert import Alert, Found
+from unheard.estimation.comparisons.alert import WITH_A_BOT, Found
 from unheard.estimation.comparisons.readings import Readings
 
 # A group has risen more than the rest, or still has without another's chats, beyond this.
@@ -18,6 +18,8 @@ def distinct(readings: Readings, found: list[Found]) -> list[Found]:
         place, rise = one.alert.place, one.alert.rise
         if place is None:
             return 1, -rise.z
+        if place == WITH_A_BOT and not one.alert.baseline:
+            return -1, 0
         is_local = True
         if one.alert.baseline:
             # Were the rise the desk's own, z would grow as the root of the number of chats.
@@ -36,22 +38,12 @@ def distinct(readings: Readings, found: list[Found]) -> list[Found]:
     kept: list[Found] = []
     for one in sorted(found, key=precedence):
         rivals = [at for at, it in enumerate(kept) if overlap(one, it)]
-        twins = [at for at in rivals if _arrived_together(one.alert, kept[at].alert)]
         others = np.logical_or.reduce([kept[at].members & kept[at].during for at in rivals])
-        if twins or (rivals and one.among(readings, one.members & ~others).z < _DISTINCT_Z + 0.5):
+        if rivals and one.among(readings, one.members & ~others).z < _DISTINCT_Z + 0.5:
             mine = one.members & one.during
-            at = max(
-                twins or rivals, key=lambda at: (kept[at].members & kept[at].during & mine).sum()
-            )
+            at = max(rivals, key=lambda at: (kept[at].members & kept[at].during & mine).sum())
             also = (*kept[at].alert.also, one.alert.place)
             kept[at] = replace(kept[at], alert=replace(kept[at].alert, also=also))
         else:
             kept.append(one)
     return kept
-
-
-def _arrived_together(one: Alert, other: Alert) -> bool:
-    """As the chats of a new bot do, and those that it hands over."""
-    if one.baseline or other.baseline or not (one.place and other.place):
-        return False
-    return one.place[0] == other.place[0] == "replied_by"

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from unheard.estimation.comparisons.alert import Alert, Found, Place
+from unheard.estimation.comparisons.alert import WITH_A_BOT, Alert, Found, Place, values_at
 from unheard.estimation.comparisons.calendar import Calendar, day_number, day_of
 from unheard.estimation.comparisons.differences import Difference, against_others, between_periods
 from unheard.estimation.comparisons.distinct import distinct
@@ -63,6 +63,10 @@ def find_alerts(readings: Readings, calendar: Calendar, names: Sequence[str]) ->
 def _groups(readings: Readings, names: Sequence[str]) -> Iterator[tuple[Place, Flags]]:
     for name in names:
         grouping = readings.grouping(name)
+        if name == WITH_A_BOT[0]:
+            bots = np.flatnonzero(np.isin(grouping.values, values_at(WITH_A_BOT)))
+            if len(bots) > 1 and (members := np.isin(grouping.codes, bots)).sum() >= _LEAST_WATCHED:
+                yield WITH_A_BOT, members
         sizes = np.bincount(grouping.codes + 1)[1 : MAX_VALUES + 1]
         for code in np.flatnonzero((sizes >= _LEAST_WATCHED) & (sizes < len(grouping.codes))):
             yield (name, grouping.values[code]), grouping.codes == code
