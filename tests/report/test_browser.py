@@ -79,3 +79,12 @@ def test_the_trend_switches_grain_and_every_link_lands(show, report):
     assert page.locator(".panel:visible .columns .band").count() == 3
     links = page.locator("a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
     assert {page.locator(link).count() for link in links} == {1}
+
+
+def test_print_shows_every_grain_under_its_own_heading(show, report):
+    page = show(report)
+    page.emulate_media(media="print")
+    headings = page.locator(".panel h3:visible").all_text_contents()
+    assert [heading.split()[3] for heading in headings] == ["day", "week", "month"]
+    kept_whole = "parts => parts.map(it => getComputedStyle(it).breakInside)"
+    assert set(page.locator(".panel, .chart").evaluate_all(kept_whole)) == {"avoid"}

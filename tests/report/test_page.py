@@ -1,4 +1,3 @@
-import html
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -6,6 +5,7 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
+from reading import unscored, words
 from unheard.estimation import restatements
 from unheard.report.content import Report
 from unheard.report.opening import headline
@@ -16,20 +16,9 @@ from unheard.schema import SESSIONS
 STATUS = pl.col("status")
 
 
-def words(page, element_id=None):
-    """The text of a page, or of one of its sections or tables."""
-    pattern = rf'<(section|table) id="{element_id}">.*?</\1>' if element_id else "<body>.*"
-    markup = re.search(pattern, page, re.DOTALL)[0]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
-
-
 def restated(sessions, status, where=True):
     new = pl.when(where).then(pl.lit(status)).otherwise(STATUS.cast(pl.String))
     return sessions.with_columns(status=new.cast(SESSIONS["status"]))
-
-
-def unscored(sessions):
-    return sessions.with_columns(score=pl.lit(None, pl.Float64))
 
 
 def without_ratings(sessions):

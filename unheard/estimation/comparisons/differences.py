@@ -237,13 +237,18 @@ def _size(scale: Scale, move: Estimate, drift: Estimate, z: float) -> Interval:
     most = move.value * (1 - separation)
     trust = most**2 / (most**2 + 4 * drift.variance) if most else 0.0
     estimate = (move.value - sorted((0, trust * drift.value, most))[1]) / separation
-    undivided = move.value - math.copysign(z * move.error, move.value)
-    corrected = scale.in_points(_less(move, drift), z)
-    if size.low > 0:
-        return Interval(estimate, min(size.low, max(undivided, corrected.low)), size.high)
-    if size.high < 0:
-        return Interval(estimate, size.low, max(size.high, min(undivided, corrected.high)))
-    return replace(size, estimate=estimate)
+    if direction(size) == "cannot_tell":
+        return replace(size, estimate=estimate)
+    # From here on, as if it were a rise. The readings' calibration is as unsure as the separation.
+    sign, doubt = math.copysign(1, move.value), Z95 / scale.separation.z
+    least = (abs(move.value) - z * move.error) * (1 - doubt)
+    plenty = (abs(move.value) + z * move.error) * (1 + doubt)
+    (near, far), (raters_near, raters_far) = (
+        sorted((sign * it.low, sign * it.high))
+        for it in (size, scale.in_points(_less(move, drift), z))
+    )
+    ends = min(near, max(least, raters_near)), min(far, max(plenty, raters_far, abs(estimate)))
+    return Interval(estimate, *sorted(sign * end for end in ends))
 
 
 def _less(move: Estimate, drift: Estimate) -> Estimate:

@@ -16,6 +16,8 @@ LONGEST_RISE, BASELINE_DAYS = 14, 42
 _LEAST_BASELINE_DAYS = 5
 # The scan knows nothing of weekdays or skew, so it proposes a little more than will stand.
 _SLACK_Z = 0.3
+# Most of the budget of false alerts goes to the first days of a rise, when an alert helps most.
+_QUICK_DAYS, _SLOW_Z = 4, 0.3
 _RECOVERY_Z = 3.0
 _ALL_BUT_ABSENT = 0.1  # of its later share
 _MOST_TRIED = 2  # lengths of rise, on one night
@@ -67,6 +69,10 @@ class DailyMeans:
         # The median's own relative error is 1.2 over the root of the count.
         return max(float(np.median(steps) / 0.6745 / (1 + 2.4 / np.sqrt(both.sum()))), 1.0)
 
+    def limit(self, z: float, days: int) -> float:
+        """The critical value for a rise of this length."""
+        return (z + _SLOW_Z * (days > _QUICK_DAYS)) * self.unrest
+
     def episodes(
         self, first_night: int, z: float, is_rise: Callable[[Episode], bool]
     ) -> Iterator[Episode]:
@@ -96,8 +102,9 @@ class DailyMeans:
         start = since - BASELINE_DAYS
         scores = self._z(self._sums(since, nights + 1), self._sums(start, since, usual))
         has_baseline = _between(usual & (self.counts > 0), start, since) >= _LEAST_BASELINE_DAYS
-        whole, own = scores[0] / self.unrest + _SLACK_Z, scores[-1] / self.unrest + _SLACK_Z
-        proposed = ((whole > z) & (own > CONFIRMATION * z)) | (own > z)
+        whole, own = scores[0] + _SLACK_Z, scores[-1] + _SLACK_Z
+        limit = np.array([self.limit(z, days + 1) for days in range(LONGEST_RISE)])
+        proposed = ((whole > limit) & (own > CONFIRMATION * limit)) | (own > limit)
         strength = np.where(proposed & has_baseline & (since >= earliest), whole + own, 0)
         for night in np.flatnonzero(strength.any(axis=1)):
             for length in np.argsort(-strength[night])[:_MOST_TRIED]:

@@ -26,7 +26,7 @@ from unheard.estimation.comparisons.scan import (
 from unheard.estimation.stats.arrays import Flags
 from unheard.estimation.stats.intervals import Z95
 
-FALSE_ALERTS_A_NIGHT = 0.5 / 90  # for the whole desk, however many groups are watched
+FALSE_ALERTS_A_NIGHT = 0.7 / 90  # for the whole desk, however many groups are watched
 LEAST_RISE = 0.03
 FOLLOWED_DAYS = 28  # after which a rise is the new usual
 SHOWN_AFTER_END = 7
@@ -34,7 +34,7 @@ _REPLAYED_NIGHTS = 2 * FOLLOWED_DAYS
 _DAYS = _REPLAYED_NIGHTS + LONGEST_RISE + BASELINE_DAYS
 # A night tries every length of rise, and overlaps the nights before. In simulation, that comes to
 # about this many independent looks.
-_LOOKS_A_NIGHT = 2.5
+_LOOKS_A_NIGHT = 1.8
 _LEAST_WATCHED = 60  # chats of a group
 
 
@@ -89,7 +89,11 @@ def _rises(
         return between_periods(readings, during, before, z)
 
     def is_rise(episode: Episode) -> bool:
-        return _is_worse(readings, compared(episode, z * means.unrest), LEAST_RISE)
+        return _is_worse(
+            readings,
+            compared(episode, means.limit(z, episode.through - episode.since + 1)),
+            LEAST_RISE,
+        )
 
     for episode in means.episodes(_DAYS - _REPLAYED_NIGHTS, z, is_rise):
         if _is_worse(readings, rise := compared(episode, Z95)):
