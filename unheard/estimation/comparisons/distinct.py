@@ -6,6 +6,7 @@ import numpy as np
 
 from unheard.estimation.comparisons.alert import WITH_A_BOT, Found
 from unheard.estimation.comparisons.readings import Readings
+from unheard.estimation.comparisons.scan import LONGEST_RISE
 
 # A group has risen more than the rest, or still has without another's chats, beyond this.
 _DISTINCT_Z = 2.5
@@ -31,9 +32,12 @@ def distinct(readings: Readings, found: list[Found]) -> list[Found]:
         return 0 if is_local else 2, -rise.z * (0.7 if place[0] == "found_topic" else 1)
 
     def overlap(one: Found, other: Found) -> bool:
-        """Both cover some days, and the other's was not mostly part of this one's baseline."""
-        shared = (one.during & other.during).any() and one.alert.place != other.alert.place
-        return bool(shared and (one.before & other.during).sum() <= one.before.sum() / 2)
+        """They began at about one time, and the other's days are not this one's baseline."""
+        a, b = one.alert, other.alert
+        apart = max(a.since - b.raised_on, b.since - a.raised_on).days
+        if a.place == b.place or apart > LONGEST_RISE or not (one.during & other.during).any():
+            return False
+        return bool((one.before & other.during).sum() <= one.before.sum() / 4)
 
     kept: list[Found] = []
     for one in sorted(found, key=precedence):

@@ -133,7 +133,9 @@ class DailyMeans:
 
         during, after = self._sums(begins, through + 1), self._sums(through + 1, everything[1])
         fall, left = (self._z(*pair).mean() for pair in [(during, after), (after, base)])
-        is_over = fall > _RECOVERY_Z and left < min(fall, 2)
+        # A small rise cannot fall far, so it also ends once as many chats again have been usual.
+        has_faded = after[1].item() >= during[1].item() and left < 1
+        is_over = has_faded or (fall > _RECOVERY_Z and left < 2)
         first = int(begins.item())
         baseline = episode.baseline & (np.arange(last + 1) < first)
         return Episode(first, episode.raised, int(through.item()) if is_over else last, baseline)

@@ -53,10 +53,14 @@ def find_alerts(readings: Readings, calendar: Calendar, names: Sequence[str]) ->
         for place, members in watched
         for search in (_rises, _arrivals)
         for one in search(recent, place, members, first, z)
+    ]
+    # Old alerts are dropped last, or what showed the same rise would take their place.
+    alerts = [
+        _with_mix(recent, one, names)
+        for one in distinct(recent, found)
         if (last_day - one.alert.raised_on).days < FOLLOWED_DAYS
         and (last_day - one.alert.through).days <= SHOWN_AFTER_END
     ]
-    alerts = [_with_mix(recent, one, names) for one in distinct(recent, found)]
     return sorted(alerts, key=lambda alert: (not alert.is_open, -day_number(alert.since)))
 
 
