@@ -34,7 +34,7 @@ _REPLAYED_NIGHTS = 2 * FOLLOWED_DAYS
 _DAYS = _REPLAYED_NIGHTS + LONGEST_RISE + BASELINE_DAYS
 # A night tries every length of rise, and overlaps the nights before. In simulation, that comes to
 # about this many independent looks.
-_LOOKS_A_NIGHT = 1.8
+_LOOKS_A_NIGHT = 2.2
 _LEAST_WATCHED = 60  # chats of a group
 
 
