@@ -19,7 +19,7 @@ def build_training_set(workspace: Workspace, with_valence: bool) -> TrainingSet 
         for note in oddities(everyone):
             log.info(note)
         sessions = labelled(everyone, settings)
-        if missing := missing_ratings(sessions, settings.min_ratings):
+        if missing := missing_ratings(sessions, settings.ratings_to_train):
             log.info(f"Too few ratings to train on: {missing}.")
             return None
         jobs = [

@@ -10,6 +10,7 @@ from unheard.models.finalists import build_committee
 from unheard.models.search_file import Search
 from unheard.models.training_set import TrainingSet
 from unheard.report.content import Report
+from unheard.store.sessions import missing_ratings
 from unheard.tasks.search import run_search
 from unheard.tasks.steps import log, map_tasks, step
 from unheard.tracking.champion import contest, training_is_due
@@ -21,8 +22,10 @@ from unheard.workspace.settings import Settings
 def train_challenger(
     workspace: Workspace, registry: Registry, search: Search, data: TrainingSet
 ) -> Version:
-    tracker, search_id = registry.tracker, search.id_on(data.version)
     settings = workspace.settings
+    if missing_ratings(data.sessions, settings.min_ratings):
+        search = search.without_networks()
+    tracker, search_id = registry.tracker, search.id_on(data.version)
 
     def fit(recipe: Recipe, folds: list[int], description: str) -> list[Member]:
         jobs = [{"recipe": recipe, "data": data, "fold": fold} for fold in folds]

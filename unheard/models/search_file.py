@@ -62,6 +62,11 @@ class Search(Section):
     def reads_valence(self) -> bool:
         return any(family_named(grid.model).reads_valence for grid in self.grids)
 
+    def without_networks(self) -> Self:
+        """Unless it holds nothing else. A few dozen ratings cannot tell one when to stop."""
+        grids = [grid for grid in self.grids if not family_named(grid.model).is_network]
+        return self.model_copy(update={"grids": grids or self.grids})
+
     def id_on(self, data_version: str) -> str:
         """The same search on the same data has the same id, and so picks up where it stopped."""
         axes = [grid.axes(has_times=True) for grid in self.grids]

@@ -1,5 +1,8 @@
 """Who may be the champion."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from unheard.errors import InputError
@@ -7,7 +10,9 @@ from unheard.models.committee import Version
 from unheard.models.evaluation import advantage
 from unheard.models.training_set import TrainingSet
 from unheard.report.content import Report
+from unheard.schema import Status
 from unheard.store.schemas import TOMBSTONES
+from unheard.store.sessions import missing_ratings, session_table
 from unheard.store.tables import transaction
 from unheard.tracking.registry import Registry
 from unheard.workspace.layout import Workspace
@@ -15,6 +20,10 @@ from unheard.workspace.settings import Settings
 
 # In standard errors of log loss. A newer model has seen newer chats, so it wins a close call.
 _CLEARLY_WORSE = 2.0
+# In standard errors of AUC. The winner is the best of several, and is tried again as ratings come.
+_BEYOND_CHANCE = 2.6
+# A model that learnt from fewer ratings than this is replaced each time that they grow by half.
+_FEW_RATINGS, _GROWTH = 1_000, 1.5
 
 
 def contest(
@@ -22,6 +31,12 @@ def contest(
 ) -> str:
     """Promotes the challenger or not, and says why."""
     holder = registry.champion()
+    is_small = missing_ratings(data.sessions, workspace.settings.min_ratings)
+    if is_small and holder is None and not _beats_chance(challenger, data):
+        return (
+            f"Version {challenger.number} does not clearly beat chance on so few ratings, so no "
+            "chat is scored yet. More ratings will help."
+        )
     if holder is None:
         outcome = "there was none"
     elif holder.number == challenger.number:
@@ -46,11 +61,27 @@ def appoint(workspace: Workspace, registry: Registry, number: int, *, remember: 
 
 
 def training_is_due(settings: Settings, champion: Version | None, report: Report) -> bool:
+    rated = report.sessions.filter(status=Status.RATED)
     if champion is None:
-        return report.analysis.bias.ratings_needed is None
+        return not missing_ratings(rated, settings.ratings_to_train)
     health = report.champion and report.champion.health
-    is_stale = bool(health and health.retrain)
-    return is_stale or not champion.committee.fits_threshold(settings.dissatisfied_up_to)
+    return bool(health and health.retrain) or _is_unfit(settings, champion, lambda: rated.height)
+
+
+def has_fit_champion(workspace: Workspace) -> bool:
+    def ratings() -> int:
+        with transaction(workspace.store) as store:
+            return session_table(store, workspace.settings).filter(status=Status.RATED).height
+
+    champion = Registry(workspace).champion()
+    return champion is not None and not _is_unfit(workspace.settings, champion, ratings)
+
+
+def _is_unfit(settings: Settings, champion: Version, ratings: Callable[[], int]) -> bool:
+    trained = len(champion.committee.trained_digests)
+    is_small = trained < min(_FEW_RATINGS, settings.train.max_sessions)
+    is_outgrown = is_small and ratings() > _GROWTH * trained
+    return is_outgrown or not champion.committee.fits_threshold(settings.dissatisfied_up_to)
 
 
 def disqualification(workspace: Workspace, version: Version) -> str | None:
@@ -62,6 +93,13 @@ def disqualification(workspace: Workspace, version: Version) -> str | None:
     if np.isin(version.committee.trained_digests, forgotten.to_numpy()).any():
         return "learnt from sessions that have been forgotten"
     return None
+
+
+def _beats_chance(version: Version, data: TrainingSet) -> bool:
+    """By the Mann-Whitney test of its out-of-sample AUC."""
+    count, dissatisfied = data.sessions.height, int(data.labels.dissatisfied.sum())
+    error = math.sqrt((count + 1) / (12 * dissatisfied * (count - dissatisfied)))
+    return version.committee.provenance.metrics["auc"] - 0.5 > _BEYOND_CHANCE * error
 
 
 def _lead(holder: Version, challenger: Version, data: TrainingSet) -> float:

@@ -126,6 +126,11 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
 
+    @property
+    def ratings_to_train(self) -> int:
+        """Of each class. Ranking chats takes fewer ratings than a range does."""
+        return min(self.min_ratings, 15)
+
     def pick_source(self, choice: str | None) -> tuple[str | None, SourceSettings]:
         """The name and settings behind `--source`, which is a named source or a format."""
         if choice is None:
