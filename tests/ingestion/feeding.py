@@ -12,6 +12,7 @@ from unheard.identity import digests
 from unheard.ingestion.arrivals import find_exports
 from unheard.ingestion.exports import Reading
 from unheard.ingestion.ingest import ingest
+from unheard.profiles.upkeep import profile_partition, with_profiles
 from unheard.store.forgetting import as_tombstones, forget
 from unheard.store.sessions import session_table
 from unheard.store.tables import transaction
@@ -34,6 +35,10 @@ def chat(session, start=0, length=4):
 
 def untimed(session, *texts):
     return [(session, "", "customer", text) for text in texts]
+
+
+def profile_here(topics, partitions):
+    return [profile_partition(topics, partition) for partition in partitions]
 
 
 class Desk:
@@ -79,6 +84,13 @@ class Desk:
     def sessions(self):
         with transaction(self.workspace.store) as store:
             return session_table(store, self.workspace.settings)
+
+    def profiled(self):
+        with transaction(self.workspace.store) as store:
+            table, self.read_for_profiles = with_profiles(
+                store, session_table(store, self.workspace.settings), profile_here
+            )
+        return table
 
     @property
     def messages(self):

@@ -8,12 +8,13 @@ from scipy.special import bdtrc
 from unheard.features.wording import Codes
 from unheard.profiles.clustering import LEAST_SHARE, describe, find_topics
 from unheard.profiles.naming import Namer
-from unheard.profiles.sample import Sample, membership
-from unheard.profiles.terms import Flags
+from unheard.profiles.sample import Sample
+from unheard.profiles.terms import Flags, Floats
 from unheard.profiles.topics import as_rows, assign, best_topics, weights_of
-from unheard.store.schemas import TOPIC_CUSTOMERS, TOPICS
+from unheard.store.schemas import TOPIC_CUSTOMERS
 
-_SAME_TOPIC = 0.5  # the Jaccard index of its chats before and after
+# A topic takes over a name if it has this share of the old chats, and they this share of it.
+_KEEPS, _MAKES_UP = 0.5, 0.25
 _SAME_SET = 0.9  # the share of chats that keep their topic
 
 MOST_TOPICS = 100
@@ -33,21 +34,32 @@ def refitted(old: pl.DataFrame, sample: Sample) -> pl.DataFrame:
     weights = find_topics(sample)
     after = best_topics(terms.emphasis, weights)
 
-    was, now = membership(before, len(old_names)), membership(after, len(weights))
-    both = (now @ was.T).toarray()
-    either = now.sum(axis=1)[:, None] + was.sum(axis=1) - both
-    names = {int(new): old_names[int(it)] for new, it in np.argwhere(both > _SAME_TOPIC * either)}
-    namer, topics = Namer(sample), [TOPICS.to_frame()]
+    names = {heir: old_names[it] for it, heir in _heirs(before, after).items()}
+    # A subject that came and went may be too rare in a sample of all time to be found again.
+    topics = [old.filter("emerged", ~pl.col("found_topic").is_in([*names.values()]))]
+    namer = Namer(sample)
     for topic, row in enumerate(weights):
-        taken = {*old_names, *names.values()}
-        if name := names.get(topic) or namer.name(after == topic, row, taken):
+        taken = {*topics[0]["found_topic"], *names.values()}
+        members = after == topic
+        if sample.is_common(members) and (
+            name := names.get(topic) or namer.name(members, row, taken)
+        ):
             names[topic] = name
             topics.append(as_rows(name, row, terms, emerged=False))
-    # A subject that came and went is too rare in a sample of all time to be found again.
-    topics.append(old.filter("emerged", ~pl.col("found_topic").is_in([*names.values()])))
     new = pl.concat(topics)
     unmoved = assign(new, terms).eq_missing(assign(old, terms)).sum()
     return old if new.is_empty() or (old.height and unmoved >= _SAME_SET * len(sample)) else new
+
+
+def _heirs(before: Codes, after: Codes) -> dict[int, int]:
+    """The new topic that continues each old one. Of several that merge, the largest lives on."""
+    heirs: dict[int, int] = {}
+    for new in np.unique(after[after >= 0]):
+        shared = np.bincount(before[(after == new) & (before >= 0)], minlength=1)
+        old = int(shared.argmax())
+        if shared[old] > max(_KEEPS * (before == old).sum(), _MAKES_UP * (after == new).sum()):
+            heirs[old] = int(new)
+    return heirs
 
 
 def with_new_subjects(topics: pl.DataFrame, sample: Sample, age: Codes) -> pl.DataFrame:
@@ -55,31 +67,44 @@ def with_new_subjects(topics: pl.DataFrame, sample: Sample, age: Codes) -> pl.Da
 
     `age` ranks the sample's chats, from 0 for the latest.
     """
+    _, weights = weights_of(topics, sample.terms)
+    has_topic = best_topics(sample.terms.emphasis, weights) >= 0
+    bursting = _bursting(sample, age)
+    novel = (bursting | _uncovered(sample, has_topic)) & _unclaimed(weights)
+    if not novel.any():  # as on most nights
+        return topics
+    usable = sample.shared & ~sample.names & ~sample.like_greetings
+    for subject in _subjects(sample, novel & usable & (sample.opening_share >= _LEAST_OPENING)):
+        topics = pl.concat([topics, _new_topic(topics, sample, subject, usable, bursting)])
+    return topics
+
+
+def _new_topic(
+    topics: pl.DataFrame, sample: Sample, subject: Flags, usable: Flags, bursting: Flags
+) -> pl.DataFrame:
+    """The rows of a topic for the chats with these terms. None, if the topics so far will do."""
     terms = sample.terms
     names, weights = weights_of(topics, terms)
-    has_topic = best_topics(terms.emphasis, weights) >= 0
-    novel = (_bursting(sample, age) | _uncovered(sample, has_topic)) & (weights < _KEY_WEIGHT).all(
-        axis=0
-    )
-    if not novel.any():
-        return topics
-    novel &= sample.shared & (sample.opening_share >= _LEAST_OPENING)
-    novel &= ~sample.names & ~sample.like_greetings
+    seeds = np.where(sample.used @ subject > 0, 0, -1)
+    [row] = describe(sample, seeds, usable & _unclaimed(weights))
+    members = best_topics(terms.emphasis, np.vstack([weights, row])) == len(names)
+    if len(names) >= MOST_TOPICS or not sample.is_common(members):
+        return topics.clear()
 
-    for subject in _subjects(sample, novel):
-        names, weights = weights_of(topics, terms)
-        seeds = np.where(sample.used @ subject > 0, 0, -1)
-        usable = sample.shared & ~sample.names & ~sample.like_greetings
-        [row] = describe(sample, seeds, usable & (weights < _KEY_WEIGHT).all(axis=0))
-        members = best_topics(terms.emphasis, np.vstack([weights, row])) == len(names)
-        if len(names) >= MOST_TOPICS or not sample.is_common(members):
-            continue
-        old_fit = (terms.emphasis[members] @ weights.T).max(axis=1, initial=0)
-        if (terms.emphasis[members] @ row).sum() < _LEAST_GAIN * old_fit.sum():
-            continue
-        if name := Namer(sample).name(members, row, set(names)):
-            topics = pl.concat([topics, as_rows(name, row, terms, emerged=True)])
-    return topics
+    theirs = terms.emphasis[members]
+    fits_better = (theirs @ row).sum() >= _LEAST_GAIN * (theirs @ weights.T).max(1, initial=0).sum()
+    # The rarer words of one outage reach enough customers a night or two after its commonest.
+    is_ongoing = names.is_in(topics.filter("emerged")["found_topic"].implode()).to_numpy()
+    is_ongoing = is_ongoing & (weights**2 @ bursting > 0.5)
+    is_offshoot = (best_topics(theirs, weights[is_ongoing]) >= 0).mean() >= _LINKED
+    if fits_better and not is_offshoot and (name := Namer(sample).name(members, row, set(names))):
+        return as_rows(name, row, terms, emerged=bool((subject & bursting).any()))
+    return topics.clear()
+
+
+def _unclaimed(weights: Floats) -> Flags:
+    """The terms that are key to no topic. Made of these, a new topic takes few old chats."""
+    return np.asarray((weights < _KEY_WEIGHT).all(axis=0))
 
 
 def _bursting(sample: Sample, age: Codes) -> Flags:

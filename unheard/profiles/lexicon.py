@@ -8,16 +8,13 @@ import yaml
 COURTESIES = ("greetings", "farewells", "assent")
 NO_SUBJECT = (*COURTESIES, "moods", "function_words")
 
+_LISTS: dict[str, dict[str, str]] = yaml.load(
+    files(__package__).joinpath("lexicon.yaml").read_bytes(), yaml.CSafeLoader
+)
+
 
 @cache
-def _lexicon() -> dict[str, dict[str, str]]:
-    text = files(__package__).joinpath("lexicon.yaml").read_text(encoding="utf-8")
-    lists: dict[str, dict[str, str]] = yaml.load(text, yaml.CSafeLoader)
-    return lists
-
-
 def listed(*kinds: str, language: str | None = None) -> list[str]:
-    lists = (
-        words for kind in kinds for of, words in _lexicon()[kind].items() if language in (None, of)
-    )
-    return " ".join(lists).split()
+    """The words of these lists, in one language or in all."""
+    lists = (_LISTS[kind].items() for kind in kinds)
+    return " ".join(words for it in lists for of, words in it if language in (None, of)).split()

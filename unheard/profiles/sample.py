@@ -8,12 +8,12 @@ import polars as pl
 from scipy import sparse
 
 from unheard.features.wording import Codes
-from unheard.profiles.lexicon import NO_SUBJECT
+from unheard.profiles.lexicon import COURTESIES, NO_SUBJECT
 from unheard.profiles.terms import Flags, Floats, Terms, per_word, places_within, stems_of
 from unheard.store.schemas import TOPIC_CUSTOMERS
 
-# A message belongs to the opening if the customer has written fewer words than this before it.
-_OPENING_WORDS = 7
+# The opening ends with the message in which the customer reaches this many words, greetings aside.
+_OPENING_WORDS = 4
 _GREETING_WORDS = 3
 # The lexicon knows a chat's language if it lists this share of the words.
 _KNOWN_SHARE = 0.2
@@ -43,14 +43,23 @@ class Sample:
     @cached_property
     def shared(self) -> Flags:
         """The terms that many customers use."""
-        return self.customers_using(self.used, np.arange(len(self))) >= TOPIC_CUSTOMERS
+        return self.customers >= TOPIC_CUSTOMERS
+
+    @cached_property
+    def customers(self) -> Codes:
+        """How many use each term."""
+        return self.customers_using(self.used, np.arange(len(self)))
 
     @cached_property
     def in_opening(self) -> Flags:
-        """For each message, whether it is one with which the customer opens the chat."""
-        words = np.bincount(
-            self.terms.wording.message[self._is_word], minlength=len(self.terms.text)
+        """For each message, whether the customer has said next to nothing before it."""
+        terms, message = self.terms, self.terms.wording.message
+        greets = terms.is_listed(*COURTESIES) | np.append(self.like_greetings, False)[terms.term]
+        words, telling = (
+            np.bincount(message[flags & ~greets], minlength=len(terms.text))
+            for flags in (terms.is_word, terms.term >= 0)
         )
+        words *= telling > 0
         before = words.cumsum() - words
         first_message = np.arange(len(words)) - places_within(self.terms.chat_of_message)
         return np.asarray(before - before[first_message] < _OPENING_WORDS)
@@ -67,7 +76,7 @@ class Sample:
     @cached_property
     def like_greetings(self) -> Flags:
         """Terms of an unlisted language that begin chats, often in a short clause of their own."""
-        terms, is_word = self.terms, self._is_word
+        terms, is_word = self.terms, self.terms.is_word
         begins = np.zeros(len(is_word), bool)
         begins[is_word] = places_within(terms.chat_of_word[is_word]) < _GREETING_WORDS
         clause = np.cumsum(~is_word)
@@ -85,10 +94,14 @@ class Sample:
         def after(flags: Flags, words: int = 1) -> Flags:
             return np.roll(flags, words)
 
-        addressed = after(terms.is_listed("greetings", "farewells")) & after(~self._is_word, -1)
+        addressed = after(terms.is_listed("greetings", "farewells")) & after(
+            ~self.terms.is_word, -1
+        )
         introduced = after(per_word(vocabulary == "name", terms.wording), 2)
         titled = terms.is_listed("name_cues")
-        cued = addressed | introduced | after(titled) | (after(titled, 2) & after(~self._is_word))
+        cued = (
+            addressed | introduced | after(titled) | (after(titled, 2) & after(~self.terms.is_word))
+        )
         # German gives every noun a capital.
         is_german = (
             self._chat_share(terms.is_listed("function_words", language="de")) > _KNOWN_SHARE / 2
@@ -96,6 +109,11 @@ class Sample:
         return (self._term_share(cued) > 0.4) | (
             self._capitalised() & (self._term_share(is_german) < 0.5)
         )
+
+    @cached_property
+    def nouns(self) -> Flags:
+        """Terms that often follow "my" or "the"."""
+        return self._term_share(np.roll(self.terms.is_listed("determiners"), 1)) > 0.2
 
     def _capitalised(self) -> Flags:
         """Terms that mostly have a capital within a sentence. A button's Title Case is none."""
@@ -110,15 +128,11 @@ class Sample:
         capitalised = shares.filter(pl.col("share") > 0.5)["stem"]
         return self.terms.vocabulary.is_in(capitalised.implode()).to_numpy()
 
-    @cached_property
-    def _is_word(self) -> Flags:
-        return per_word(self.terms.wording.vocabulary.str.contains(r"^\w"), self.terms.wording)
-
     def _chat_share(self, flags: Flags) -> Floats:
         """For each word, the share of its chat's words that are flagged."""
         chat = self.terms.chat_of_word
         return np.asarray(
-            (np.bincount(chat, flags) / np.maximum(np.bincount(chat, self._is_word), 1))[chat]
+            (np.bincount(chat, flags) / np.maximum(np.bincount(chat, self.terms.is_word), 1))[chat]
         )
 
     def _term_share(self, flags: Flags) -> Floats:

@@ -4,10 +4,9 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from unheard.profiles.lexicon import COURTESIES
-from unheard.profiles.terms import Flags, Terms, per_word, unit_rows
+from unheard.profiles.terms import Flags, Terms
 from unheard.turns import FROM_CUSTOMER, OPENS_SESSION
 
 LONG_WAIT_SECONDS = 120
@@ -28,7 +27,7 @@ _TRANSFER = "(?i)" + "|".join(
         r"(transfer(ring)? (you|(this|your|the) (chat|conversation))\b[ ,.!]*($|to|over|now|so)|"
         rf"(connect|put|pass|hand)\w* you (through |over |on )?(to|with) [\w' ]{{0,25}}({_STAFF}))",
         r"^transferring (you|(this|your|the) (chat|conversation)) ",
-        r"\b(you|chat|conversation)( has| have|'ve| is| are|'re| was)( been| being)? transferred\b",
+        r"\b(you|chat|conversation)( has| have|'ve| is| are|'re) (been|being) transferred\b",
         r"\bich (verbinde (sie|dich)|leite (sie|dich) [\w ]{0,40}weiter)",
         r"\b(le|te|lo|la) (transfiero|voy a transferir) (con|al?) ",
         r"\bje vous (transfère (à|au|vers)|mets en relation)",
@@ -36,7 +35,17 @@ _TRANSFER = "(?i)" + "|".join(
         r"[为帮]您转接",
     ]
 )
+# Whatever that matches holds this, and few messages do.
+_HINT = "ransf|RANSF|ch verbinde|ch leite|en relation|您转接| you (through|over|on|to|with) "
+_SENTENCE = r"[^.!?。\s][^.!?。\n]*.?"
 _MERE_OFFER = r"(?i)\?|\b(if|unless|otherwise|wenn|falls|si)\b"
+
+_PARTING = (
+    r"(?i)\b(you too|take care|see you|(nice|good|great|lovely) (day|night|weekend|one)|"
+    r"that('|\x{2019}| i)?s (all|everything)|hasta luego|bonne (journée|soirée)|"
+    r"schönen tag)\b|^[\s👍🙏👌😊🙂]+$"
+)
+_QUESTION = r"[?¿\x{ff1f}\x{61f}]"
 
 
 def read_signs(messages: pl.DataFrame, terms: Terms) -> pl.DataFrame:
@@ -45,7 +54,6 @@ def read_signs(messages: pl.DataFrame, terms: Terms) -> pl.DataFrame:
     chats = (
         messages.with_columns(
             announces=_announces_transfer(messages),
-            place=pl.int_range(pl.len()),
             chat=OPENS_SESSION.cum_sum(),
         )
         .with_columns(
@@ -111,47 +119,44 @@ def returned(sessions: pl.DataFrame) -> pl.Series:
 
 def _announces_transfer(messages: pl.DataFrame) -> pl.Series:
     """A bot's announcement counts for nothing: only a person's reply shows that one came."""
-    rows = ((messages["speaker"] == "agent") & messages["text"].str.contains(_HINT)).arg_true()
-    sentences = (
-        messages["text"]
-        .gather(rows)
-        .str.replace_all("\u2019", "'")
-        .str.extract_all(r"[^.!?。\s][^.!?。\n]*.?")
-    )
+    hinted = messages["text"].str.contains(_HINT)
+    rows = (hinted & (messages["speaker"] == "agent")).arg_true()
+    text = messages["text"].gather(rows).str.replace_all("\u2019", "'")
     sentence = pl.element().str
-    announces = sentences.list.eval(sentence.contains(_TRANSFER) & ~sentence.contains(_MERE_OFFER))
+    announces = text.str.extract_all(_SENTENCE).list.eval(
+        sentence.contains(_TRANSFER) & ~sentence.contains(_MERE_OFFER)
+    )
     return pl.repeat(False, messages.height, eager=True).scatter(rows, announces.list.any())
-
-
-_HINT = r"(?i)transf|ich verbinde|ich leite|en relation|您转接| you (through|over|on|to|with) "
 
 
 def _repeats(terms: Terms) -> Flags:
     """Whether two of a chat's messages have nearly the same words, courtesies aside."""
-    wording = terms.wording
-    counts = per_word(wording.vocabulary.str.contains(r"^\w"), wording) & ~terms.is_listed(
-        *COURTESIES
-    )
+    wording, chat, messages = terms.wording, terms.chat_of_message, len(terms.text)
     is_term = terms.term >= 0
-    column = np.where(is_term, terms.term, len(terms.vocabulary) + wording.codes)[counts]
-    shape = len(terms.text), len(terms.vocabulary) + len(wording.vocabulary)
-    used = sparse.csr_array((np.ones(len(column), bool), (wording.message[counts], column)), shape)
-    has_term = np.bincount(wording.message[is_term], minlength=shape[0]) > 0
-    rows = np.flatnonzero(has_term & (np.diff(used.indptr) >= _LEAST_SHARED_WORDS))
-    used, chat = used[rows].astype(np.float32), terms.chat_of_message[rows]
-    used.data[used.indices >= len(terms.vocabulary)] = _FUNCTION_WORD_WEIGHT
-    used = unit_rows(used)
-    used.sort_indices()
+    counts = terms.is_word & ~terms.is_listed(*COURTESIES)
+    word = np.where(is_term, terms.term, len(terms.vocabulary) + wording.codes)
+    # In order of word and then of message, a word's earlier uses are its nearest neighbours.
+    uses = np.sort((word * messages + wording.message)[counts])
+    word, message = np.divmod(uses[np.diff(uses, prepend=-1) > 0], max(messages, 1))
+    square = np.where(word < len(terms.vocabulary), 1, _FUNCTION_WORD_WEIGHT**2)
 
-    repeats = np.zeros(len(terms), bool)
+    # Pair p is of message p // _LOOK_BACK and the one that came p % _LOOK_BACK + 1 before it.
+    run = np.cumsum(np.diff(word * len(terms) + chat[message], prepend=-1) != 0)
+    later, pairs, squares = np.arange(len(word)), [], []
     for lag in range(1, _LOOK_BACK + 1):
-        later = lag + np.flatnonzero(chat[lag:] == chat[:-lag])
-        shared = used[later] * used[later - lag]
-        alike = (shared.sum(axis=1) >= _LEAST_COSINE) & (
-            np.diff(shared.indptr) >= _LEAST_SHARED_WORDS
-        )
-        repeats[chat[later[alike]]] = True
-    return repeats
+        later = later[later >= lag]
+        later = later[run[later] == run[later - lag]]
+        later = later[message[later] - message[later - lag] <= _LOOK_BACK]
+        pairs.append(message[later] * (_LOOK_BACK + 1) - message[later - lag] - 1)
+        squares.append(square[later])
+    pair, shared = np.concatenate(pairs), np.concatenate(squares)
+    words, dot = np.bincount(pair), np.bincount(pair, shared)
+    # At least one of the shared words must be a term.
+    near = np.flatnonzero((words >= _LEAST_SHARED_WORDS) & (dot > words * _FUNCTION_WORD_WEIGHT**2))
+    now, back = np.divmod(near, _LOOK_BACK)
+    length = np.sqrt(np.bincount(message, square, messages))
+    alike = dot[near] >= _LEAST_COSINE * length[now] * length[now - back - 1]
+    return np.bincount(chat[now[alike]], minlength=len(terms)) > 0
 
 
 def _takes_leave(terms: Terms) -> Flags:
@@ -162,8 +167,7 @@ def _takes_leave(terms: Terms) -> Flags:
         return np.bincount(wording.message[flags], minlength=messages) > 0
 
     assent = terms.is_listed("assent")
-    is_word = per_word(wording.vocabulary.str.contains(r"^\w"), wording)
-    closes = has(terms.is_listed("farewells")) | (has(assent) & ~has(is_word & ~assent))
+    closes = has(terms.is_listed("farewells")) | (has(assent) & ~has(terms.is_word & ~assent))
     last = np.flatnonzero(np.diff(terms.chat_of_message, append=-1))
     text = terms.text.gather(last).fill_null("").str
     leaves = np.zeros(len(terms), bool)
@@ -171,11 +175,3 @@ def _takes_leave(terms: Terms) -> Flags:
         closes[last] | text.contains(_PARTING).to_numpy()
     ) & ~text.contains(_QUESTION).to_numpy()
     return leaves
-
-
-_PARTING = (
-    r"(?i)\b(you too|take care|see you|(nice|good|great|lovely) (day|night|weekend|one)|"
-    r"that('|\x{2019}| i)?s (all|everything)|hasta luego|bonne (journée|soirée)|"
-    r"schönen tag)\b|^[\s👍🙏👌😊🙂]+$"
-)
-_QUESTION = r"[?¿\x{ff1f}\x{61f}]"

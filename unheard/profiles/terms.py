@@ -55,6 +55,11 @@ class Terms:
         return _is_listed(self.wording, listed(*kinds, language=language))
 
     @cached_property
+    def is_word(self) -> Flags:
+        """False for emoji, punctuation and the breaks between clauses."""
+        return per_word(self.wording.vocabulary.str.contains(r"^\w"), self.wording)
+
+    @cached_property
     def chat_of_word(self) -> Codes:
         return self.chat_of_message[self.wording.message]
 

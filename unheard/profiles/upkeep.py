@@ -98,7 +98,7 @@ def _no_longer_hold(store: Store, topics: pl.DataFrame, chats: pl.DataFrame) -> 
     rewritten = chats.filter("is_due", pl.col("_read_at").is_not_null())
     if rewritten.height * 2 <= chats["_read_at"].count():
         return False
-    some = _thinned(rewritten, _RECENT_CHATS)
+    some = _thinned(rewritten, _RECENT_CHATS).sort("session_id")
     unmoved = assign(topics, _read(store, some).terms).eq_missing(some["found_topic"])
     return topics.is_empty() or unmoved.sum() * 2 < some.height
 

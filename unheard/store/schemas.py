@@ -54,7 +54,7 @@ TOPIC_CUSTOMERS = 20
 TOPICS = pl.Schema(
     {
         "found_topic": pl.String(),
-        "emerged": pl.Boolean(),  # whether the topic was added as a new subject
+        "emerged": pl.Boolean(),  # whether it was added because its terms had burst out
         "term": pl.String(),
         "weight": pl.Float64(),
     }
