@@ -98,9 +98,9 @@ def stems_of(words: pl.Series) -> pl.Series:
 def _terms(wording: Wording) -> tuple[pl.Series, Codes]:
     words, codes = wording.vocabulary, wording.codes
     stems = stems_of(words)
-    usable = per_word(words.str.contains(r"^\p{L}"), wording) & ~_is_listed(
-        wording, listed(*NO_SUBJECT)
-    )
+    # In any language with an alphabet, a word of one letter is a function word.
+    is_spelt = words.str.contains(r"^(\p{L}.|\p{Lo})")
+    usable = per_word(is_spelt, wording) & ~_is_listed(wording, listed(*NO_SUBJECT))
     term = np.where(usable, codes, -1)
 
     if (is_character := words.str.contains(f"^[{UNSPACED}]")).any():
