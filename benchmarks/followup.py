@@ -13,7 +13,7 @@ import polars as pl
 from ppi_py import ppi_mean_pointestimate  # type: ignore[import-untyped]
 from scipy.special import expit
 
-from benchmarks.followup_desks import DESKS, Desk, NonRaters, print_table
+from benchmarks.followup_desks import DESKS, HAPPY_REPLY, Desk, NonRaters, print_table
 from unheard.backtest import ALL_RULES, OPPOSING, Rule
 from unheard.estimation.results import Interval
 from unheard.estimation.stats.active_inference import recalibrated
@@ -22,7 +22,6 @@ from unheard.followup.committee import mean_kl
 from unheard.followup.priorities import priorities
 
 BUDGET = 400
-HAPPY_REPLY = Rule("happy", "The happy reply more often", dissatisfied=-1.0)
 Record = dict[str, float]
 
 

@@ -21,18 +21,24 @@ from unheard.estimation.stats.active_inference import recalibrated
 from unheard.estimation.stats.arrays import Flags, Floats
 from unheard.features.transcripts import Transcripts
 from unheard.followup.sampling import draw
+from unheard.followup.second_wave import plan_calls
 from unheard.models.base import Labels, Recipe
 from unheard.models.crossfit import FOLDS, fit_member, folds_of
 from unheard.models.ngram import Ngram, NgramOptions
+from unheard.models.refit import LinearRefit
 from unheard.models.role_linear import RoleLinear, RoleLinearOptions
+from unheard.schema import CIRCUMSTANCES
 from unheard.simulation import simulate
 
 DESKS = ("taobao", "casino", "simulated")
 LINEAR = Recipe("linear", RoleLinear, RoleLinearOptions())
+HAPPY_REPLY = Rule("happy", "The happy reply more often", dissatisfied=-1.0)
 NGRAM = Recipe("ngram", Ngram, NgramOptions(l1=3.0))
 
 
 class Desk:
+    circumstances = CIRCUMSTANCES
+
     def __init__(self, name: str) -> None:
         messages, self.sessions = _simulated() if name == "simulated" else corpora.load(name)
         self.truth: Flags = self.sessions["dissatisfied"].to_numpy()
@@ -51,31 +57,35 @@ class Desk:
     def scores(self, votes: Floats) -> Floats:
         return votes[np.arange(len(votes)), self.folds]
 
+    @cached_property
+    def refit(self) -> LinearRefit:
+        """Gives the scores alone, faster than the votes."""
+        return LinearRefit(self._transcripts, self.sessions)
+
     def raters(self, rule: Rule, rng: np.random.Generator) -> Flags:
         return rng.random(len(self.truth)) < rule.chances(self._toned)
 
-    def non_raters(self, known: Flags, scores: Floats) -> "NonRaters":
-        """Those who did not rate, as the estimate sees them before any follow-up."""
-        table = self.sessions.select(
+    def table(self, known: Flags, scores: Floats) -> pl.DataFrame:
+        """What the estimate sees."""
+        return self.sessions.select(
             "customer_id",
-            "log_messages",
-            "customer_last",
+            *self.circumstances,
             score=scores,
             rating=pl.when(pl.Series(known)).then("rating"),
             dissatisfied=pl.when(pl.Series(known)).then("dissatisfied"),
-            followup_row=pl.int_range(pl.len()),
         )
-        fitted = fit(
-            read_sessions(table, ["log_messages", "customer_last"]),
-            min_ratings=50,
-            cross_fitted=True,
-        )
+
+    def non_raters(self, known: Flags, scores: Floats) -> "NonRaters":
+        """Those who did not rate, as the estimate sees them before any follow-up."""
+        table = self.table(known, scores).with_row_index("followup_row")
+        fitted = fit(read_sessions(table, self.circumstances), min_ratings=50, cross_fitted=True)
         unrated = fitted.sessions.unrated
         rows = fitted.sessions.table["followup_row"].to_numpy()[unrated]
         return NonRaters(
             rows=rows,
             truth=self.truth[rows],
             score=recalibrated(scores, known, self.truth)[rows],
+            tone=self._toned["score"].to_numpy()[rows],
             p=fitted.p[unrated],
             customers=np.unique(fitted.sessions.cluster[unrated], return_inverse=True)[1],
             model=fitted.model_range(),
@@ -94,6 +104,7 @@ class NonRaters:
     rows: Any  # their places in the desk
     truth: Flags
     score: Floats  # as a plan stores it
+    tone: Floats  # another model's score
     p: Floats
     customers: Any
     model: ModelRange
@@ -101,7 +112,42 @@ class NonRaters:
     def draw(self, weights: Floats, budget: int, rng: np.random.Generator) -> tuple[Floats, Flags]:
         return draw(weights, self.customers, budget, rng)
 
-    def estimate(self, chance: Floats, invited: Flags, replies: Flags) -> FollowupEstimate:
+    def replies(self, asked: Flags, rate: float, rule: Rule, rng: np.random.Generator) -> Flags:
+        """Who replies, if that share of those asked do."""
+        chance = np.zeros(len(asked))
+        traits = pl.DataFrame({"dissatisfied": self.truth[asked], "score": self.tone[asked]})
+        chance[asked] = rule.chances(traits, rate)
+        return rng.random(len(asked)) < chance
+
+    def call(
+        self, chance: Floats, silent: Flags, budget: int, rng: np.random.Generator
+    ) -> tuple[Floats, Flags]:
+        """Each one's chance of a call, and who is called, by the product's own second wave."""
+        rows = np.flatnonzero(silent)
+        invitees = pl.DataFrame({"session_id": rows.astype(str), "score": self.score[rows]})
+        plan = plan_calls(
+            invitees.with_columns(
+                **dict.fromkeys(
+                    ("customer_id", "given", "followup_rating"), pl.lit(None, pl.String)
+                ),
+                **dict.fromkeys(("information", "earlier"), 0.0),
+                followup_probability=chance[rows],
+                drawn=False,
+            ),
+            budget=budget,
+            seed=int(rng.integers(2**32)),
+        )
+        call_chance, called = np.zeros(len(silent)), np.zeros_like(silent)
+        call_chance[rows], called[rows] = plan["probability"], plan["invited"]
+        return call_chance, called
+
+    def estimate(
+        self,
+        chance: Floats,
+        invited: Flags,
+        replies: Flags,
+        calls: tuple[Floats, Flags] | None = None,
+    ) -> FollowupEstimate:
         table = pl.DataFrame(
             {
                 "p": self.p,
@@ -111,6 +157,8 @@ class NonRaters:
                 "followup_dissatisfied": np.where(invited & replies, self.truth, np.nan),
             }
         )
+        if calls:
+            table = table.with_columns(followup_call_probability=calls[0], followup_called=calls[1])
         result = estimate_followup(table, lambda _: self.model)
         assert result is not None
         return result

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from unheard.flows.context import current_workspace
@@ -25,11 +26,12 @@ _EVENTS: dict[str, Any] = {
     "incident_from": date(2026, 3, 28),
     "incident_topic": "delivery",
 }
-_INVITED_SHARE = 0.04
+_INVITED_SHARE, _REPLY_RATE = 0.05, 0.2
+_CALLED_SHARE, _CALL_REPLY_RATE = 0.02, 0.7
 
 
 def demo(sessions: int, seed: int) -> dict[str, Any]:
-    """The summary after follow-up, the one `before_followup`, the `truth` and `true_events`."""
+    """The last summary, those `before_followup` and `before_second_wave`, and the known truth."""
     workspace = current_workspace()
     with transaction(workspace.store) as store:
         store.manifest.synthetic = True
@@ -40,16 +42,23 @@ def demo(sessions: int, seed: int) -> dict[str, Any]:
         )
         events = true_events(exports, workspace.settings.dissatisfied_up_to, **_EVENTS)
         truth = pl.read_csv(exports.truth_path, schema_overrides={"session_id": pl.String})
-        before = after = run([exports.messages_path], [exports.ratings_path])
+        before = first = after = run([exports.messages_path], [exports.ratings_path])
+        rng = np.random.default_rng(seed)
+
+        def ask(share: float, reply_rate: float, second_wave: bool = False) -> dict[str, Any]:
+            drawn = followup(round(share * sessions), second_wave=second_wave)
+            invitations = pl.read_csv(drawn["file"], infer_schema=False)
+            sheet = Path(folder, f"{drawn['plan']}.csv")
+            answered(invitations, truth, reply_rate, rng).write_csv(sheet)
+            ingest(followups=(sheet,))
+            return nightly()
 
         if before["model"]["version"]:
-            log.info("Now one round of follow-up, in which every simulated invitee answers.")
-            invitations = pl.read_csv(
-                followup(round(_INVITED_SHARE * sessions))["file"], infer_schema=False
-            )
-            answered(invitations, truth).write_csv(sheet := Path(folder, "answers.csv"))
-            ingest(followups=(sheet,))
-            after = nightly()
+            log.info(f"Now follow-up: {_REPLY_RATE:.0%} of invitees reply, the happy more often.")
+            first = ask(_INVITED_SHARE, _REPLY_RATE)
+            log.info(f"Now calls to some of the silent, of whom {_CALL_REPLY_RATE:.0%} reply.")
+            after = ask(_CALLED_SHARE, _CALL_REPLY_RATE, second_wave=True)
     published = Publication(workspace.reports / after["run_id"]).table("sessions")
     shares = true_shares(published, truth, workspace.settings.dissatisfied_up_to)
-    return after | {"before_followup": before, "truth": shares, "true_events": events}
+    earlier = {"before_followup": before, "before_second_wave": first}
+    return after | earlier | {"truth": shares, "true_events": events}

@@ -1,26 +1,32 @@
-"""Drawing a follow-up plan, and exporting the informative feature cells."""
+"""Drawing a follow-up plan, foreseeing what it buys, and exporting feature cells."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from unheard.files import write_text
+from unheard.followup.advice import advice, reply_table
 from unheard.followup.eligibility import eligible_sessions
+from unheard.followup.planner import stored_planner
 from unheard.followup.plans import invitation_sheet, plan
 from unheard.followup.records import store_plan, write_missing_sheets
+from unheard.followup.second_wave import CALLABLE, plan_calls, stored_silent_invitees
 from unheard.followup.targeting.cells import informative_cells
 from unheard.models.base import Floats
 from unheard.models.committee import Committee, Version
 from unheard.models.ngram import Ngram
+from unheard.report.assembly import whole_desk
 from unheard.spreadsheet import to_csv
-from unheard.store.draws import Goal
+from unheard.store.draws import CAME_BACK, SECOND_WAVE, Goal
 from unheard.store.schemas import DRAWS
 from unheard.store.sessions import newest_data
 from unheard.store.tables import Store
 from unheard.store.transcripts import Partition, partitions
+from unheard.tasks.profiling import profiled_sessions
 from unheard.tasks.steps import log, map_tasks, step
 from unheard.workspace.layout import Workspace
 from unheard.workspace.settings import Settings
@@ -53,15 +59,44 @@ def draw_plan(
 
     votes, vectors = _poll(store, settings, champion, pool, goal) if champion else (None, None)
     rows = plan(pool, votes, budget=budget, goal=goal, vectors=vectors, now=newest_data(sessions))
-    name, sheet = rows["plan"][0], invitation_sheet(rows)
-    drawn = f"{sheet.height:,} invitations from {pool.height:,} eligible sessions"
-    if dry_run:
-        log.info(f"A dry run, so nothing is stored: {drawn}.")
-        return Invitations(name, pool.height, sheet)
+    return _issue(workspace, store, rows, pool.height, dry_run)
 
-    file = store_plan(workspace, store, rows)
-    log.info(f"Drew {drawn}: {file}")
-    return Invitations(name, pool.height, sheet, file)
+
+def draw_second_wave(
+    workspace: Workspace, store: Store, sessions: pl.DataFrame, budget: int, dry_run: bool = False
+) -> Invitations:
+    if not dry_run:
+        write_missing_sheets(workspace, store)
+    waiting = store.read("draws", DRAWS).filter(~CAME_BACK, pl.col("goal") != "teach")
+    for name in waiting["plan"].unique().sort():
+        log.info(f"{name}.csv has not come back. Enter it with `unheard ingest --followups`.")
+    silent = stored_silent_invitees(store, workspace.settings, sessions)
+    rows = plan_calls(silent, budget=budget, now=newest_data(sessions))
+    if rows.is_empty():
+        log.info(
+            "Nobody is left to call. A second wave draws from the silent invitees of sheets that "
+            "have come back, unless they are barred, drawn already or invited too long ago."
+        )
+        return Invitations(None, 0, invitation_sheet(rows))
+    return _issue(workspace, store, rows, silent.filter(CALLABLE).height, dry_run)
+
+
+def forecast(
+    settings: Settings, store: Store, sessions: pl.DataFrame, drawn: Invitations, second_wave: bool
+) -> dict[str, Any] | None:
+    """What a measuring plan that is not stored yet would buy, beside the planner's own outlook."""
+    sessions = profiled_sessions(store, settings, sessions)
+    if not (planner := stored_planner(store, settings, sessions, whole_desk(settings, sessions))):
+        return None
+    asked, outlook = drawn.sheet.height, planner.outlook()
+    budget = (0, 0, asked) if second_wave else (asked, drawn.eligible, 0)
+    plans = planner.by_reply_rate(*budget)
+    return {
+        "by_reply_rate": [asdict(plan) for plan in plans],
+        "table": reply_table(plans),
+        "advice": advice(outlook),
+        "planner": asdict(outlook),
+    }
 
 
 @step
@@ -76,6 +111,22 @@ def export_cells(workspace: Workspace, sessions: pl.DataFrame) -> Path | None:
     write_text(file, to_csv(cells))
     log.info(f"The {cells.height:,} most informative feature cells: {file}")
     return file
+
+
+def _issue(
+    workspace: Workspace, store: Store, rows: pl.DataFrame, eligible: int, dry_run: bool
+) -> Invitations:
+    name, sheet = rows["plan"][0], invitation_sheet(rows, store.read("draws", DRAWS))
+    drawn = f"{sheet.height:,} invitations from {eligible:,} eligible sessions"
+    if rows["goal"][0] == SECOND_WAVE:
+        drawn = f"{sheet.height:,} calls from {eligible:,} silent invitees"
+    if dry_run:
+        log.info(f"A dry run, so nothing is stored: {drawn}.")
+        return Invitations(name, eligible, sheet)
+
+    file = store_plan(workspace, store, rows)
+    log.info(f"Drew {drawn}: {file}")
+    return Invitations(name, eligible, sheet, file)
 
 
 def _poll(

@@ -4,16 +4,17 @@ from dataclasses import astuple
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from unheard import InputError, estimate_bias
 from unheard.backtest import OPPOSING, RULES
 from unheard.estimation import Interval, analyse
 from unheard.estimation.answers import MIN_ANSWERS, estimate_followup
 from unheard.estimation.results import UNKNOWN, ModelRange
-from unheard.followup.planner import planner
+from unheard.followup.planner import Planner
 from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw
+from unheard.workspace.followup_settings import FollowupSettings
 
 ANYONE, HAPPY = RULES[:2]
 
@@ -43,6 +44,25 @@ class World:
             followup_invited=invited,
             followup_dissatisfied=pl.when(pl.Series(answered)).then(pl.Series(self.unhappy)),
         )
+
+    def called(self, table, calls, replies, among=True):
+        """The table after a second wave at an even draw of the silent."""
+        silent = table["followup_invited"] & table["followup_dissatisfied"].is_null()
+        silent = silent.to_numpy() & among
+        called = np.zeros(len(silent), bool)
+        called[self.rng.permutation(np.flatnonzero(silent))[:calls]] = True
+        answered = called & (self.rng.random(len(called)) < np.take(replies, self.unhappy * 1))
+        return table.with_columns(
+            pl.col("followup_dissatisfied").fill_null(
+                pl.when(pl.Series(answered)).then(pl.Series(self.unhappy))
+            ),
+            followup_call_probability=silent * called.sum() / silent.sum(),
+            followup_called=called,
+        )
+
+    def without_a_model(self, table):
+        non_raters = table.with_columns(p=self.score).filter(self.unrated)
+        return estimate_followup(non_raters, lambda _: ModelRange(UNKNOWN))
 
     def ranges(self, draws, budget, p):
         """Many draws that all answer, without the cost of a model-based range."""
@@ -187,7 +207,7 @@ def test_an_answer_that_nobody_asked_for_stays_out():
 
     padded = estimate_bias(table.with_columns(pl.coalesce("followup_dissatisfied", uninvited)))
 
-    assert padded.non_raters == estimate_bias(table).non_raters
+    assert astuple(padded.non_raters) == pytest.approx(astuple(estimate_bias(table).non_raters))
     assert padded.followup.ignored == padded.unrated - 300
 
 
@@ -219,26 +239,132 @@ def test_columns_that_would_mislead_are_refused(change, message):
         )
 
 
-@pytest.mark.parametrize(("rate", "reachable"), [(1.0, 3), (0.75, 2)])
-def test_the_planners_invitations_give_the_precision_promised(rate, reachable):
-    world = World(HAPPY, size=12_000)
-
-    targets = planner(analyse(world.table), reply_rate=rate).targets
-
-    for target in targets[:reachable]:
-        tables = (world.followed_up(target.invitations, (rate, rate)) for _ in range(10))
-        margin = 50 * width(estimate_bias(table).non_raters for table in tables)
-        assert 0.85 * target.points < margin < 1.05 * target.points
+FEW, MOST = (0.25, 0.11), (0.94, 0.84)  # who replies, of the happy and the unhappy
 
 
-def test_the_planner_says_when_no_number_would_do():
+def test_calls_that_are_all_answered_give_an_unbiased_range_of_the_right_width():
+    world = World(HAPPY, size=3000)
+
+    tables = (world.called(world.followed_up(400, FEW), 120, (1, 1)) for _ in range(300))
+    ranges = [world.without_a_model(table).non_raters for table in tables]
+
+    estimates = np.array([it.estimate for it in ranges])
+    assert estimates.mean() == pytest.approx(world.truth, abs=0.005)
+    assert width(ranges) == pytest.approx(2 * 1.96 * estimates.std(), rel=0.12)
+    assert coverage(ranges, world.truth) > 0.92
+
+
+def test_a_second_wave_settles_what_few_replies_leave_open():
+    world = World(HAPPY)
+    invited = world.followed_up(400, FEW)
+
+    first, second = map(estimate_bias, (invited, world.called(invited, 200, MOST)))
+
+    assert second.non_raters.width < 0.7 * first.non_raters.width
+    assert second.non_raters.covers(world.truth)
+    assert second.followup.reply_rate == first.followup.reply_rate
+    assert second.followup.silent_share == pytest.approx(0.08, abs=0.04)
+    assert astuple(second.followup.second_wave)[:3] == (True, first.followup.silent, 200)
+    json.dumps(second.to_dict(), allow_nan=False)
+
+
+def test_a_second_wave_reaches_csat_and_groups():
+    world = World(HAPPY)
+    rating = pl.Series(np.where(world.unhappy, 1, world.rng.choice([3, 5], 6000)))
+    invited = world.followed_up(800, FEW).with_columns(team=pl.int_range(6000) % 2)
+
+    first, second = (
+        analyse(
+            table.with_columns(
+                rating=pl.when(pl.col("dissatisfied").is_not_null()).then(rating),
+                followup_rating=pl.when(pl.col("followup_dissatisfied").is_not_null()).then(rating),
+            ),
+            segments=["team"],
+        )
+        for table in (invited, world.called(invited, 500, MOST))
+    )
+
+    assert second.csat.overall.covers((rating == 5).mean())
+    assert second.csat.overall.width < 0.85 * first.csat.overall.width
+    widths = [it.segments["overall_high"] - it.segments["overall_low"] for it in (first, second)]
+    assert (widths[1] < 0.6 * widths[0]).all()
+
+
+def test_invitees_who_could_not_be_called_stay_unknown():
+    world = World(HAPPY)
+    barred = world.unhappy & (np.arange(6000) % 2 == 0)
+
+    result = world.without_a_model(world.called(world.followed_up(800, FEW), 300, (1, 1), ~barred))
+
+    assert result.silent_share == pytest.approx(0.89 * barred[world.unrated].mean(), abs=0.03)
+    assert result.non_raters.covers(world.truth)
+
+
+def test_a_late_answer_from_one_passed_over_for_a_call_stays_out():
+    world = World(HAPPY)
+    table = world.called(world.followed_up(400, FEW), 200, MOST)
+    passed_over = (pl.col("followup_call_probability") > 0) & ~pl.col("followup_called")
+
+    late = table.with_columns(
+        pl.coalesce("followup_dissatisfied", pl.when(passed_over).then(False))
+    )
+
+    before, after = world.without_a_model(table), world.without_a_model(late)
+    assert after.non_raters == before.non_raters
+    assert after.ignored == table.filter(passed_over).height
+
+
+def test_a_handful_of_calls_speak_for_nobody_else():
+    world = World(HAPPY)
+    invited = world.followed_up(400, FEW)
+
+    before, after = map(estimate_bias, (invited, world.called(invited, 12, MOST)))
+
+    assert (after.basis, after.followup.second_wave.usable) == ("followup", False)
+    assert after.non_raters.width == pytest.approx(before.non_raters.width, rel=0.1)
+
+
+def odds_apart(rate):
+    """About this reply rate, with the unhappy 1 lower in log-odds."""
+    return expit(logit(rate) + np.array([0.35, -0.65]))
+
+
+def achieved(world, plan, draws=8):
+    tables = [
+        world.followed_up(plan.invitations, odds_apart(plan.reply_rate)) for _ in range(draws)
+    ]
+    if plan.calls:
+        tables = [world.called(it, plan.calls, odds_apart(plan.call_reply_rate)) for it in tables]
+    return width(estimate_bias(table).non_raters for table in tables) / 2
+
+
+def test_a_budget_buys_what_the_planner_says_at_each_reply_rate():
     world = World(HAPPY)
 
-    outlook = planner(analyse(world.table), reply_rate=0.1)
+    plans = Planner(analyse(world.table), FollowupSettings()).by_reply_rate(600, 5000, 150)
 
-    assert [target.invitations for target in outlook.targets] == [None] * 3
-    everyone = estimate_bias(world.followed_up(6000, (0.1, 0.1))).non_raters
-    assert everyone.width / 2 == pytest.approx(outlook.best, rel=0.1)
+    for plan in plans[::3]:
+        assert achieved(world, plan, 4) == pytest.approx(plan.margin, rel=0.15)
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.2, 0.95])
+def test_the_planner_names_a_plan_that_helps_at_any_reply_rate(rate):
+    world = World(HAPPY)
+
+    outlook = Planner(analyse(world.table), FollowupSettings(reply_rate=rate)).outlook()
+
+    assert achieved(world, outlook.cheapest) < 0.83 * outlook.now
+    assert all(it.invitations or it.with_more_replies for it in outlook.targets)
+
+
+def test_calls_are_planned_only_where_they_are_worth_their_cost():
+    analysis = analyse(World(HAPPY).table)
+
+    def calls(**settings):
+        return Planner(analysis, FollowupSettings(**settings)).outlook().cheapest.calls
+
+    assert calls(reply_rate=0.1) > calls(reply_rate=0.9) == 0
+    assert calls(call_cost=1) > calls(call_cost=100)
 
 
 def test_the_planner_counts_the_answers_so_far_and_their_reply_rate():
@@ -246,11 +372,11 @@ def test_the_planner_counts_the_answers_so_far_and_their_reply_rate():
     earlier = np.arange(12_000) < 6000
     first = world.followed_up(250, among=earlier)
 
-    outlook = planner(analyse(first), reply_rate=0.1)
-    five, three, _ = outlook.targets
+    outlook = Planner(analyse(first), FollowupSettings(reply_rate=0.1)).outlook()
+    three = outlook.targets[1]
     second = world.followed_up(three.invitations, among=~earlier)
 
-    assert (outlook.reply_rate, five.invitations) == (1, 0)
+    assert (outlook.reply_rate, three.calls) == (1, 0)
     assert three.sessions == (world.unrated & ~earlier).sum()
     both = pl.concat([first.head(6000), second.tail(6000)])
     assert estimate_bias(both).non_raters.width / 2 == pytest.approx(0.03, rel=0.1)

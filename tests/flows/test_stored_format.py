@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 
 from support import files_holding, kill_at
+from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
 from unheard.flows.nightly import nightly
 from unheard.simulation import simulate
@@ -61,6 +62,11 @@ def test_its_data_is_whole_and_takes_more(old, tmp_path):
         simulate(tmp_path / "new", sessions=1, first_id=900),
     )
     assert ingest([made.messages_path for made in forgotten_and_new])["sessions_new"] == 1
+
+
+def test_its_silent_invitees_can_be_called(old):
+    silent = old.summary["followup"]["silent"]
+    assert followup(999, second_wave=True)["invited"] == silent > 0
 
 
 def test_an_attribute_whose_name_is_now_taken_is_renamed_as_the_readers_do(old):

@@ -7,7 +7,7 @@ import pytest
 
 from unheard.estimation import analyse, calibration_table
 from unheard.features.transcripts import Transcripts
-from unheard.followup.planner import planner
+from unheard.followup.planner import Planner
 from unheard.ingestion.summaries import summarise
 from unheard.report.analyses.candidates import review_candidates
 from unheard.report.analyses.drivers import find_drivers
@@ -17,6 +17,7 @@ from unheard.report.content import Champion, Report
 from unheard.schema import IN_SCOPE, SESSIONS, SPEAKER
 from unheard.simulation import simulate
 from unheard.store.sessions import with_circumstances
+from unheard.workspace.followup_settings import FollowupSettings
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc", "brier", "log_loss")
 
@@ -77,7 +78,9 @@ def make_report(help_desk):
         report = Report(
             analysis,
             sessions,
-            outlook=planner(analysis, reply_rate=0.4),
+            outlook=Planner(analysis, FollowupSettings()).outlook()
+            if len(analysis.non_rater_p)
+            else None,
             run_id="run-1",
             period=(days.min().date(), days.max().date()) if len(days) else None,
             data_through=days.max(),

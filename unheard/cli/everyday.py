@@ -42,18 +42,17 @@ def demo(
     result = flows.demo(sessions, seed)
     display.show_night(result, opened.reports, as_json)
     if not as_json:
-        before, truth = result["before_followup"], result["truth"]
+        stages = result["before_followup"], result["before_second_wave"], result
         rows = [
             (
                 name,
-                display.with_range(before[key]),
-                display.with_range(result[key]),
-                display.percent(truth[key]),
+                *(display.with_range(stage[key]) for stage in stages),
+                display.percent(result["truth"][key]),
             )
             for key, name in display.GROUPS.items()
         ]
         print()
-        columns = ["", "From transcripts", "After follow-up", "Truth"]
+        columns = ["", "From transcripts", "After invitations", "After calls", "Truth"]
         display.show_table("Share dissatisfied in this synthetic data", columns, rows)
         _show_planted(*result["true_events"])
 

@@ -1,6 +1,7 @@
 """A command for each flow."""
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -106,13 +107,19 @@ def nightly(
 
 @app.command(rich_help_panel=_PANEL)
 def followup(
-    budget: Annotated[int, typer.Option(min=1, help="How many customers to invite.")],
+    budget: Annotated[int, typer.Option(min=1, help="How many customers to invite, or to call.")],
     goal: Annotated[
         Literal["measure", "teach"],
         typer.Option(help="Settle the estimate with a random draw, or teach the model."),
     ] = "measure",
+    second_wave: Annotated[
+        bool,
+        typer.Option(
+            "--second-wave", help="Draw silent invitees for a harder try, such as a call."
+        ),
+    ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the list; store nothing.")
+        bool, typer.Option("--dry-run", help="Print the list and what it buys; store nothing.")
     ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     config: ConfigOption = None,
@@ -124,13 +131,22 @@ def followup(
 
         from unheard.flows import followup as flows
         from unheard.spreadsheet import to_csv
-    result = flows.followup(budget, goal, dry_run)
+    result = flows.followup(budget, goal, dry_run, second_wave)
     if as_json:
         display.show_json(result)
-    elif dry_run and result["invitations"]:
+        return
+    if dry_run and result["invitations"]:
         sys.stdout.write(to_csv(pl.DataFrame(result["invitations"], infer_schema_length=None)))
     elif result["file"]:
         print(result["file"])
+    if forecast := result["forecast"]:
+        with redirect_stdout(sys.stderr):  # standard output holds the list alone
+            header, *rows = forecast["table"]
+            if rows:
+                now = forecast["planner"]["now"]
+                title = f"What this budget buys: the range in points, now ±{100 * now:.1f}"
+                display.show_table(title, header, rows)
+            print(forecast["advice"])
 
 
 @app.command(rich_help_panel=_PANEL)

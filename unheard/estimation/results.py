@@ -83,6 +83,17 @@ class ModelRange:
 
 
 @dataclass(frozen=True)
+class SecondWave:
+    """A harder try at a random few of the silent invitees."""
+
+    usable: bool  # until then, an answer to a call speaks for its own invitation alone
+    drawn: int  # silent invitees who had a known chance of a call
+    called: int
+    answered: int
+    reply_rate: float
+
+
+@dataclass(frozen=True)
 class FollowupEstimate:
     """What the answers say. Until it is `usable`, its ranges are the model's."""
 
@@ -91,16 +102,18 @@ class FollowupEstimate:
     drawn: int  # non-raters who had a known chance of being asked
     reach: float  # their share of all non-raters; the rest stay on the model basis
     invited: int
-    answered: int
-    silent: int
-    ignored: int  # answers from sessions that no measuring draw invited
+    answered: int  # in either wave
+    silent: int  # invitees who have not answered, called or not
+    ignored: int  # answers from the uninvited, and late ones from those passed over for a call
     effective_answers: float
     answers_needed: int  # further effective answers before the basis changes
-    reply_rate: float
+    reply_rate: float  # to the invitations
     model_range: Interval  # for the drawn, without the answers
     drawn_range: Interval  # for the drawn, with them
     borne_out: bool | None = None  # None where the answers cannot tell
     sampling_error: float = 0.0  # the standard error that the luck of the draw gives the drawn
+    silent_share: float = 1.0  # of the drawn, the part that no answer speaks for
+    second_wave: SecondWave | None = None
 
 
 @dataclass(frozen=True)

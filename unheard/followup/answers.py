@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from unheard.store.draws import IS_SECOND_WAVE
 from unheard.store.schemas import DRAW_KEY, LABEL_KEY
 
 # Null means "does not say".
@@ -21,17 +22,17 @@ _SAID = ("sent", "bounced", "rating")
 def record_answers(draws: pl.DataFrame, answers: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """The draws with the answers entered, and sentences that tell the user what happened.
 
-    A session is invited once at most, so its id finds the invitation. A later value replaces an
-    earlier one, and a blank never erases.
+    A session is invited once a wave at most, so its id and wave find the invitation. A later
+    value replaces an earlier one, and a blank never erases.
     """
     said = (
-        _with_full_ids(answers, draws)
-        .group_by("session_id")
+        _with_waves(_with_full_ids(answers, draws), draws)
+        .group_by("session_id", "is_call")
         .agg(pl.col(_SAID).drop_nulls().last())
         .filter(pl.any_horizontal(pl.col(_SAID).is_not_null()))
     )
-    merged = draws.join(
-        said.with_columns(invited=True), on=["session_id", "invited"], how="left", suffix="_new"
+    merged = draws.with_columns(is_call=IS_SECOND_WAVE).join(
+        said.with_columns(invited=True), ["session_id", "is_call", "invited"], "left", suffix="_new"
     )
     rating, new = pl.col("rating"), pl.col("rating_new")
     invited = draws.filter("invited")
@@ -40,6 +41,13 @@ def record_answers(draws: pl.DataFrame, answers: pl.DataFrame) -> tuple[pl.DataF
         "Follow-up answers that changed: {:,}.": merged.filter(rating != new).height,
         "Answers to teach picks, which train the model and stay out of the estimate: {:,}.": (
             merged.filter(new.is_not_null(), goal="teach").height
+        ),
+        "Answers on a call list from invitees who were not drawn for a call, which are not "
+        "stored: {:,}.": (
+            said.filter("is_call", rating.is_not_null())
+            .join(invited, on="session_id", how="semi")
+            .join(invited.filter(IS_SECOND_WAVE), on="session_id", how="anti")
+            .height
         ),
         "Answers for sessions that were never invited, which stay out of the estimate: {:,}.": (
             said.drop_nulls("rating").join(invited, on="session_id", how="anti").height
@@ -54,6 +62,19 @@ def record_labels(stored: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     """All labels so far. A reader's later label of a session replaces the earlier one."""
     both = pl.concat([stored, labels.drop_nulls("dissatisfied")])
     return both.unique(LABEL_KEY, keep="last").sort(LABEL_KEY)
+
+
+def _with_waves(answers: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
+    """Add `is_call`, by each row's plan.
+
+    Rows that name none are about calls if all their invitees were drawn for one.
+    """
+    invited = draws.filter("invited")
+    waves = invited.select("plan", is_call=IS_SECOND_WAVE).unique()
+    answers = answers.join(waves, on="plan", how="left", maintain_order="left")
+    unnamed = answers.filter(pl.col("is_call").is_null()).join(invited, "session_id", "semi")
+    uncalled = unnamed.join(invited.filter(IS_SECOND_WAVE), "session_id", "anti")
+    return answers.with_columns(pl.col("is_call").fill_null(uncalled.is_empty()))
 
 
 def _with_full_ids(answers: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:

@@ -50,17 +50,22 @@ def eligible(
         oldest = now - timedelta(days=settings.max_age_days)
         recent = pl.coalesce("ended_at", "started_at") >= oldest
         candidates = candidates.filter(recent.fill_null(True))
-    if do_not_contact:
-        barred = pl.select(_loosely(pl.lit(pl.Series(list(do_not_contact))))).to_series().implode()
-        # Stored ids start with the name of their source, which the help desk's own list lacks.
-        ids = [GIVEN_CUSTOMER_ID, pl.col("session_id")]
-        ids += [it.str.strip_prefix(pl.col("source") + ":") for it in ids]
-        candidates = candidates.filter(~_loosely(it).is_in(barred).fill_null(False) for it in ids)
     return (
-        candidates.join(taken, on="session_id", how="anti")
+        contactable(candidates, do_not_contact)
+        .join(taken, on="session_id", how="anti")
         .join(_cooling(sessions, draws, settings, now), on="customer_id", how="anti")
         .sort("session_id")
     )
+
+
+def contactable(sessions: pl.DataFrame, do_not_contact: Collection[str]) -> pl.DataFrame:
+    if not do_not_contact:
+        return sessions
+    barred = pl.select(_loosely(pl.lit(pl.Series(list(do_not_contact))))).to_series().implode()
+    # Stored ids start with the name of their source, which the help desk's own list lacks.
+    ids = [GIVEN_CUSTOMER_ID, pl.col("session_id")]
+    ids += [it.str.strip_prefix(pl.col("source") + ":") for it in ids]
+    return sessions.filter(~_loosely(it).is_in(barred).fill_null(False) for it in ids)
 
 
 def _calibrated(sessions: pl.DataFrame) -> pl.DataFrame:

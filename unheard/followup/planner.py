@@ -1,29 +1,54 @@
-"""How many more invitations a given precision would take."""
+"""What a follow-up budget buys, and the cheapest plan for a given precision."""
 
-from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import polars as pl
 
-from unheard.errors import InputError
 from unheard.estimation import Analysis
-from unheard.estimation.answers import MIN_ANSWERS, imputations, with_model_error
-from unheard.estimation.results import FollowupEstimate, Interval, ModelRange
-from unheard.estimation.stats.active_inference import invitation_variance, tilted
-from unheard.estimation.stats.arrays import Floats, ratio
-from unheard.estimation.stats.intervals import Z95
-from unheard.followup.priorities import priorities
+from unheard.estimation.answers import MIN_ANSWERS
+from unheard.estimation.stats.arrays import Flags, Floats
+from unheard.followup.eligibility import eligible_sessions
+from unheard.followup.forecast import Forecaster, Silent
+from unheard.followup.second_wave import CALLABLE, stored_silent_invitees
+from unheard.store.draws import CAME_BACK
+from unheard.store.schemas import DRAWS
+from unheard.store.tables import Store
+from unheard.workspace.followup_settings import FollowupSettings
+from unheard.workspace.settings import Settings
 
 POINTS = (5, 3, 2)
-_MOST_INVITATIONS = 100_000
-_QUANTILES = 2_000  # of p; they stand in for any number of sessions
+REPLY_RATES = (0.1, 0.2, 0.4, 0.7)
+CALL_REPLY_RATES = (0.4, 0.6, 0.9)
+_HELPFUL_CUT = 0.25  # of the range
+_NARROW = max(POINTS) / 100
+_STEPS = (10, 12, 14, 16, 18, 20, 23, 26, 30, 35, 40, 45, 50, 60, 70, 80, 90)
+_ROUND_NUMBERS = np.array([0, *(step * 10**power for power in range(4) for step in _STEPS)])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Further invitations, then a second wave of calls."""
+
+    invitations: int
+    sessions: int  # the undrawn sessions to spread the invitations over: today's, then coming ones
+    calls: int
+    reply_rate: float
+    call_reply_rate: float
+    margin: float | None  # the plus or minus to expect, as a share; None from too few answers
 
 
 @dataclass(frozen=True)
 class Target:
     points: int  # plus or minus
-    invitations: int | None  # further ones: 0 if it is met, None if no number would do
-    sessions: int | None  # the undrawn sessions to spread them over: today's, then coming ones
+    invitations: int | None  # further ones, and `calls`. None if the expected replies are too few
+    sessions: int | None
+    calls: int | None
+    with_more_replies: Plan | None = (
+        None  # else the plan at the least call reply rate that would do
+    )
 
 
 @dataclass(frozen=True)
@@ -31,105 +56,176 @@ class Outlook:
     """The precision within reach, for the non-raters who are in a draw or can enter one."""
 
     reply_rate: float
+    call_reply_rate: float
     reach: float  # their share of all non-raters; the rest keep the model's range
-    best: float  # the least plus or minus, as a share, that any number of invitations gives
+    undrawn: int  # those who can enter one today
+    waiting: int  # invitations and calls on sheets that have not come back
+    now: float  # the plus or minus, as a share
+    best: float  # the least that any budget gives at these reply rates
     targets: tuple[Target, ...]
+    cheapest: Plan | None  # that helps; None if the range is as narrow as follow-up can make it
+    by_reply_rate: tuple[Plan, ...]  # what its budget buys
 
 
-def planner(analysis: Analysis, *, reply_rate: float, undrawn: int | None = None) -> Outlook | None:
-    """Plan for plus or minus 5, 3 and 2 points on the non-raters' share; None without any.
+@dataclass(frozen=True)
+class _Options:
+    """What each budget would bring."""
 
-    `undrawn` non-raters can enter a draw today (by default, all not yet drawn). The real reply
-    rate replaces the assumed one once it is known. A session enters one draw only, so after the
-    first, invitations go on at the same density.
-    """
-    p, model, followup = analysis.non_rater_p, analysis.model_range, analysis.bias.followup
-    if not len(p):
-        return None
-    if not 0 < reply_rate <= 1:
-        raise InputError(f"The reply rate is {reply_rate}. Give a share above 0, up to 1.")
-    drawn, invited = (followup.drawn, followup.invited) if followup else (0, 0)
-    pool = len(p) - drawn if undrawn is None else undrawn
-    if followup and followup.usable:
-        reply_rate = followup.reply_rate
-    reach = (drawn + pool) / len(p)
-    if not invited and not pool:
-        nothing = tuple(Target(points, None, None) for points in POINTS)
-        return Outlook(reply_rate, reach, model.span.width / 2, nothing)
-
-    forecast = _Forecast(p, model, reply_rate, followup)
-
-    def sessions(more: int) -> int:
-        return max(pool, round(more * drawn / invited)) if invited else pool
-
-    def margin(more: int) -> float:
-        if not more:
-            return (followup.drawn_range if followup else model.span).width / 2
-        return forecast.margin(more, sessions(more))
-
-    most = _MOST_INVITATIONS if invited else pool
-
-    def target(points: int) -> Target:
-        # Only answers count as met: a narrow model range is what they are there to test.
-        if followup and followup.usable and margin(0) <= points / 100:
-            return Target(points, 0, 0)
-        counts = range(forecast.fewest, most + 1)
-        place = bisect_left(counts, True, key=lambda more: margin(more) <= points / 100)
-        if place == len(counts):
-            return Target(points, None, None)
-        return Target(points, counts[place], sessions(counts[place]))
-
-    return Outlook(reply_rate, reach, margin(most), tuple(map(target, POINTS)))
+    margin: Floats
+    silent_share: Floats
 
 
-class _Forecast:
-    """The estimate's own formulas, with expected answers in place of real ones."""
-
+class Planner:
     def __init__(
-        self, p: Floats, model: ModelRange, reply_rate: float, followup: FollowupEstimate | None
+        self,
+        analysis: Analysis,
+        settings: FollowupSettings,
+        *,
+        undrawn: int | None = None,
+        silent: pl.DataFrame | None = None,
+        waiting: int = 0,
     ) -> None:
-        p = np.quantile(p, (np.arange(_QUANTILES) + 0.5) / _QUANTILES)
-        known = followup.drawn_range if followup else model.span
-        # Plan for the hardest share that the range allows, which is the one nearest a half.
-        hardest = tilted(p, min(max(0.5, known.low), known.high))
-        self._silent = 1 - reply_rate
-        self._drawn = followup.drawn if followup else 0
-        self._methods = imputations(p, model)
-        if not self._methods:
-            self._methods = [(Interval(end, end, end), np.full_like(p, end)) for end in (0.0, 1.0)]
-        self._variances = np.array(
-            [invitation_variance(hardest, it, reply_rate) for _, it in self._methods]
+        """For an analysis with non-raters.
+
+        `undrawn` of them can enter a draw today (by default, all not yet drawn), and `silent` is
+        the table of `silent_invitees` (by default, nobody can be called). Real reply rates
+        replace the expected ones once they are known.
+        """
+        p, followup = analysis.non_rater_p, analysis.bias.followup
+        drawn, second = (followup.drawn, followup.second_wave) if followup else (0, None)
+        self._undrawn = len(p) - drawn if undrawn is None else undrawn
+        self._reach, self._waiting = (drawn + self._undrawn) / len(p), waiting
+        self._usable, self._call_cost = bool(followup and followup.usable), settings.call_cost
+        self._rate, self._call_rate = settings.reply_rate, settings.call_reply_rate
+        if followup and followup.invited >= MIN_ANSWERS:
+            self._rate = followup.reply_rate
+        if second and second.called >= MIN_ANSWERS:
+            self._call_rate = second.reply_rate
+
+        # With nobody to draw today, the plan is for as many coming chats as there were before.
+        self._pool = self._undrawn if self._reach else len(p)
+        spoken_for = (pl.col("earlier") > 0) & bool(second and second.usable)
+        self._forecaster = Forecaster(
+            p,
+            analysis.model_range,
+            followup,
+            undrawn=self._pool,
+            fresh=_counted(silent, ~spoken_for),
+            passed_over=_counted(silent, spoken_for),
         )
-        self._priority = priorities(p, np.zeros_like(p))
+        self._foreseen: dict[float, _Options] = {}
 
-        unevenness = float(np.mean(1 / self._priority))
-        missing = followup.answers_needed if followup else MIN_ANSWERS
-        # A fifth to spare, since the number who answer is a matter of luck.
-        self.fewest = max(int(np.ceil(1.2 * missing * unevenness / reply_rate)), 1)
+    def outlook(self) -> Outlook:
+        now, helpful = self._forecaster.now, self._helpful()
+        best = float(np.nanmin(self._options(self._call_rate).margin, initial=now))
+        return Outlook(
+            reply_rate=self._rate,
+            call_reply_rate=self._call_rate,
+            reach=self._reach,
+            undrawn=self._undrawn,
+            waiting=self._waiting,
+            now=now,
+            best=best,
+            targets=tuple(map(self._target, POINTS)),
+            cheapest=helpful,
+            by_reply_rate=(
+                self.by_reply_rate(helpful.invitations, helpful.sessions, helpful.calls)
+                if helpful
+                else ()
+            ),
+        )
 
-        # The variance that past draws leave in the total: as measured, else as foreseen.
-        self._past = np.zeros(len(self._methods))
-        if followup:
-            inflation = self._inflation(max(followup.invited, 1), followup.drawn)
-            self._past = self._variances @ inflation
-        if followup and followup.usable:
-            measured = (followup.sampling_error * followup.drawn) ** 2
-            self._past *= ratio(measured, invitation_variance(hardest, p, reply_rate) @ inflation)
+    def by_reply_rate(self, invitations: int, sessions: int, calls: int) -> tuple[Plan, ...]:
+        """What a budget buys at each pair of reply rates, and the invitations alone.
 
-    def margin(self, invitations: int, sessions: int) -> float:
-        variances = self._past + self._variances @ self._inflation(invitations, sessions)
-        ends = []
-        for (method, _), variance in zip(self._methods, variances, strict=True):
-            half = Z95 * np.sqrt(variance) / (self._drawn + sessions)
-            share = self._silent * (method.estimate or 0.0)
-            sampled = Interval(share, share - half, share + half)
-            ends.append(with_model_error(sampled, method, self._silent))
-        return (max(end.high for end in ends) - min(end.low for end in ends)) / 2
+        Without `calls`, it shows what one for every two invitations would add.
+        """
+        plans = []
+        for rate in _with(self._rate, REPLY_RATES) if invitations else [self._rate]:
+            room = int(self._forecaster.most_calls(invitations, rate))
+            made = min(calls or invitations // 2, room)
+            plans += [(invitations, sessions, 0, rate, self._call_rate)] if invitations else []
+            plans += [
+                (invitations, sessions, made, rate, call_rate)
+                for call_rate in _with(self._call_rate, CALL_REPLY_RATES)
+                if made
+            ]
+        margins, _ = self._forecaster.foresee(*np.array(plans).reshape(-1, 5).T)
+        return tuple(
+            Plan(*plan, None if np.isnan(margin) else float(margin))
+            for plan, margin in zip(plans, margins, strict=True)
+        )
 
-    def _inflation(self, invitations: int, sessions: int) -> Floats:
-        """What turns each quantile's variance into the variance of a draw's estimated total."""
-        density = invitations / sessions
-        chance = np.minimum(self._priority * density, 1)
-        # What the certain ones cannot take up goes to the others.
-        chance += (1 - chance) * (density - chance.mean()) / max(1 - chance.mean(), 1e-12)
-        return np.asarray(np.maximum(1 / chance - 1, 0) * sessions / _QUANTILES)
+    def _target(self, points: int) -> Target:
+        plan = self._first(lambda options: options.margin <= points / 100)
+        if plan and plan.call_reply_rate == self._call_rate:
+            return Target(points, plan.invitations, plan.sessions, plan.calls)
+        return Target(points, None, None, None, plan)
+
+    def _helpful(self) -> Plan | None:
+        """It narrows the range by a quarter, or rests one that is narrow already on answers."""
+        now, untested = self._forecaster.now, self._forecaster.silent_share > 0.5
+
+        def helps(options: _Options) -> Flags:
+            tests = (options.silent_share <= 0.5) & (options.margin <= _NARROW)
+            return (options.margin < (1 - _HELPFUL_CUT) * now) | (tests & untested)
+
+        return self._first(helps)
+
+    def _first(self, is_enough: Callable[[_Options], Flags]) -> Plan | None:
+        """The cheapest at the expected call reply rate, else at the least that has any."""
+        better = (tenths / 10 for tenths in range(1, 11) if tenths / 10 > self._call_rate)
+        for call_rate in (self._call_rate, *better):
+            options = self._options(call_rate)
+            for place in np.flatnonzero(is_enough(options)):
+                invitations, sessions, calls = map(int, self._budgets[:, place])
+                margin = float(options.margin[place])
+                return Plan(invitations, sessions, calls, self._rate, call_rate, margin)
+        return None
+
+    def _options(self, call_rate: float) -> _Options:
+        if call_rate not in self._foreseen:
+            foreseen = self._forecaster.foresee(*self._budgets, self._rate, call_rate)
+            self._foreseen[call_rate] = _Options(*foreseen)
+        return self._foreseen[call_rate]
+
+    @cached_property
+    def _budgets(self) -> Floats:
+        """Invitations, sessions and calls in round numbers, cheapest first: shape (3, budgets)."""
+        forecaster, invitations = self._forecaster, _ROUND_NUMBERS[:, None]
+        # A session enters one draw only, so after the first, invitations go on at its density.
+        spacing = forecaster.drawn / forecaster.invited if forecaster.invited else 1
+        sessions = np.maximum(self._pool, (spacing * invitations).round()) * (invitations > 0)
+        calls = np.minimum(_ROUND_NUMBERS, forecaster.most_calls(invitations, self._rate))
+        budgets = np.reshape(np.broadcast_arrays(invitations, sessions, calls), (3, -1))
+        # Only answers count as a result: a narrow model range is what they are there to test.
+        budgets = np.unique(budgets[:, budgets.any(axis=0) | self._usable], axis=1)
+        return budgets[:, np.argsort(budgets[0] + self._call_cost * budgets[2], kind="stable")]
+
+
+def stored_planner(
+    store: Store, settings: Settings, sessions: pl.DataFrame, analysis: Analysis
+) -> Planner | None:
+    """For a workspace as it stands; None without non-raters."""
+    if not len(analysis.non_rater_p):
+        return None
+    waiting = store.read("draws", DRAWS).filter(~CAME_BACK, "invited", pl.col("goal") != "teach")
+    return Planner(
+        analysis,
+        settings.followup,
+        undrawn=eligible_sessions(store, settings, sessions).height,
+        silent=stored_silent_invitees(store, settings, sessions),
+        waiting=waiting.height,
+    )
+
+
+def _counted(silent: pl.DataFrame | None, chosen: pl.Expr) -> Silent:
+    if silent is None:
+        return Silent()
+    rows = silent.filter(CALLABLE, chosen)
+    return Silent(rows.height, float((1 / rows["followup_probability"]).sum()))
+
+
+def _with(rate: float, usual: tuple[float, ...]) -> list[float]:
+    """The usual rates, and this one in the place of any that is near it."""
+    return sorted([rate, *(it for it in usual if abs(it - rate) > 0.045)])

@@ -15,7 +15,7 @@ from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw, weighted_order
 from unheard.followup.teaching import varied_batch
 from unheard.schema import CUSTOMER, GIVEN_CUSTOMER_ID
-from unheard.store.draws import Goal
+from unheard.store.draws import Goal, in_sheet_order
 from unheard.store.schemas import DRAWS
 
 
@@ -58,18 +58,23 @@ def plan(
     information = pool["information"].to_numpy()
     rng = np.random.default_rng(list(content.digest()))
     if goal == "measure":
-        probability, invited = draw(priorities(p, information), _customers(pool), budget, rng)
+        probability, invited = draw(priorities(p, information), customer_codes(pool), budget, rng)
         pool = pool.with_columns(probability=probability, invited=invited)
     else:
         # In proportion to the information, since the very top teaches one corner over and over.
         ranking = weighted_order(information + 1e-12, rng)
         words = None if vectors is None else vectors.tocsr()[pool["row"].to_numpy()]
-        picks = varied_batch(ranking, _customers(pool), words, budget)
+        picks = varied_batch(ranking, customer_codes(pool), words, budget)
         pool = pool[np.sort(picks)].with_columns(probability=None, invited=True)
 
+    return as_draws(pool, goal, content.hexdigest(), now)
+
+
+def as_draws(pool: pl.DataFrame, goal: str, digest: str, now: datetime | None) -> pl.DataFrame:
+    """A pool with its chances and invitees, as the rows of a plan."""
     day = "" if now is None else f"{now:%Y-%m-%d}-"
     pool = pool.with_columns(
-        plan=pl.lit(f"{day}{goal}-{content.hexdigest()[:8]}"),
+        plan=pl.lit(f"{day}{goal.replace('_', '-')}-{digest[:8]}"),
         customer_id="given",
         goal=pl.lit(goal),
         drawn_at=pl.lit(now),
@@ -80,17 +85,12 @@ def plan(
     return pool.select(DRAWS.names()).cast(DRAWS)
 
 
-def invitation_sheet(plan: pl.DataFrame) -> pl.DataFrame:
-    """The invitees, with empty columns for what happens next.
-
-    The order is random, so whoever sends only the first part still sends a fair sample.
-    """
+def invitation_sheet(plan: pl.DataFrame, draws: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The invitees with no answer in `draws` yet, and empty columns for what happens next."""
     invited = plan.filter("invited")
-    places = [
-        sha256(f"{name} {session}".encode()).hexdigest()
-        for name, session in invited.select("plan", "session_id").iter_rows()
-    ]
-    return invited.sort("plan", pl.Series(places, dtype=pl.String)).select(
+    if draws is not None:
+        invited = invited.join(draws.drop_nulls("rating"), on="session_id", how="anti")
+    return in_sheet_order(invited).select(
         "plan",
         session="session_id",
         customer="customer_id",
@@ -99,6 +99,6 @@ def invitation_sheet(plan: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _customers(pool: pl.DataFrame) -> NDArray[np.intp]:
+def customer_codes(pool: pl.DataFrame) -> NDArray[np.intp]:
     """Codes from 0."""
     return pool.select(CUSTOMER.rank("dense") - 1).to_series().to_numpy().astype(np.intp)

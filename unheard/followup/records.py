@@ -27,10 +27,11 @@ def store_plan(workspace: Workspace, store: Store, plan: pl.DataFrame) -> Path:
 
 def write_missing_sheets(workspace: Workspace, store: Store) -> None:
     """A plan is stored before its sheet, so a crash between the two is mended here."""
-    waiting = store.read("draws", DRAWS).filter(~CAME_BACK).filter("invited")
+    draws = store.read("draws", DRAWS)
+    waiting = draws.filter(~CAME_BACK).filter("invited")
     for (plan,), rows in waiting.partition_by("plan", as_dict=True).items():
         if not (file := _sheet_file(workspace, plan)).exists():
-            write_text(file, to_csv(invitation_sheet(rows)))
+            write_text(file, to_csv(invitation_sheet(rows, draws)))
 
 
 def store_answers(store: Store, file: Path, source: SourceSettings) -> list[str]:

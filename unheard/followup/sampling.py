@@ -2,6 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
+
+from unheard.estimation.stats.arrays import ratio
 
 
 def chances(weights: NDArray[np.float64], budget: int) -> NDArray[np.float64]:
@@ -30,6 +33,24 @@ def draw(
     invited = np.zeros(len(weights), dtype=bool)
     invited[first_of_each(theirs[weighted_order(weights[theirs], rng)], customers)] = True
     return chance[customers] * (weights / joint[customers]), invited
+
+
+def further_chances(
+    weights: NDArray[np.float64], earlier: NDArray[np.float64], left: NDArray[np.bool_], budget: int
+) -> NDArray[np.float64]:
+    """Chances for a further draw of `budget` among those `left`, of whom there is at least one.
+
+    Together with the `earlier` chances, they come as near the weights' proportion as they can.
+    """
+
+    def further(scale: float) -> NDArray[np.float64]:
+        lacking = np.minimum(scale * weights, 1) - earlier
+        return np.asarray(np.maximum(ratio(lacking, 1 - earlier), 0))
+
+    most = 2 / weights.min()
+    if further(most)[left].sum() <= budget:
+        return further(most)
+    return further(brentq(lambda scale: further(scale)[left].sum() - budget, 0, most, xtol=1e-15))
 
 
 def weighted_order(weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.intp]:

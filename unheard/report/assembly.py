@@ -7,8 +7,7 @@ import polars as pl
 
 from unheard.estimation import Analysis, analyse, calibration_table, check_health, restatements
 from unheard.features.transcripts import Transcripts
-from unheard.followup.eligibility import eligible_sessions
-from unheard.followup.planner import planner
+from unheard.followup.planner import stored_planner
 from unheard.models.committee import Version
 from unheard.report.analyses.drivers import find_drivers
 from unheard.report.analyses.paper import paper_analyses
@@ -42,7 +41,7 @@ def build_report(
     )
     analysis, period = estimate(sessions), period_of(sessions, settings.timezone)
     recent = recent_scope(Scope(analysis, sessions, period), settings, estimate)
-    undrawn = eligible_sessions(store, settings, sessions).height
+    planner = stored_planner(store, settings, sessions, analysis)
 
     read = partial(messages_of, store.shard_files())
     sampled = pl.col("session_id").is_in(sample_sessions(recent.sessions).implode())
@@ -61,7 +60,7 @@ def build_report(
         analysis=analysis,
         sessions=pseudonyms.applied(sessions.with_columns(GIVEN_CUSTOMER_ID)),
         left_out=left_out,
-        outlook=planner(analysis, reply_rate=settings.followup.reply_rate, undrawn=undrawn),
+        outlook=planner.outlook() if planner else None,
         run_id=run_id,
         timezone=settings.timezone,
         period=period,
@@ -81,6 +80,11 @@ def build_report(
         alerts=leads.alerts(analysis, previous.summary.get("alerts", []) if previous else []),
         changed_wording=leads.changed_wording(analysis),
     )
+
+
+def whole_desk(settings: Settings, sessions: pl.DataFrame) -> Analysis:
+    """A report's estimate over all history, without its segments."""
+    return _estimate(settings, [], circumstances(sessions), sessions)
 
 
 def _estimate(

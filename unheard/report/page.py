@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
+from unheard.followup import advice
 from unheard.report import accounting, formats, group_charts, trend_charts
 from unheard.report.analyses.candidates import RECENT_DAYS, USUAL_LIMIT
 from unheard.report.analyses.phrases import MIN_CUSTOMERS
@@ -38,6 +39,7 @@ def render(report: Report) -> str:
         csat=now.analysis.csat,
         history=report.analysis.bias,
         outlook=report.outlook,
+        planning=advice,
         champion=report.champion,
         opening=opening(report, now),
         history_opening=opening(report, report.history),

@@ -3,12 +3,15 @@
 from datetime import date
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from unheard.backtest import Rule
 from unheard.schema import Status
 from unheard.simulation.exports import Simulated
 from unheard.simulation.phrasebook import topics
 
+_REPLYING = Rule("happy", "The happy reply", dissatisfied=-1.0)
 _GROUPS = {
     "raters": [Status.RATED],
     "non_raters": [Status.UNANSWERED],
@@ -16,10 +19,19 @@ _GROUPS = {
 }
 
 
-def answered(invitations: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
-    """An invitation list as it comes back if every invitee answers."""
-    answers = invitations.drop("rating").join(truth, left_on="session", right_on="session_id")
-    return answers.with_columns(sent=True)
+def answered(
+    invitations: pl.DataFrame,
+    truth: pl.DataFrame,
+    reply_rate: float,
+    rng: np.random.Generator,
+) -> pl.DataFrame:
+    """A list as it comes back, all sent, if this share replies and the happy reply more."""
+    answers = invitations.drop("rating").join(
+        truth, left_on="session", right_on="session_id", maintain_order="left"
+    )
+    chances = _REPLYING.chances(answers.select(dissatisfied=pl.col("rating") <= 2), reply_rate)
+    replies = pl.Series(rng.random(answers.height) < chances)
+    return answers.with_columns(sent=True, rating=pl.when(replies).then("rating"))
 
 
 def true_shares(

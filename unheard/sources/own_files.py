@@ -12,7 +12,7 @@ from unheard.workspace.source_settings import Column
 SheetKind = Literal["answers", "labels"]
 
 READER_HEADERS = ("reader", "reader_id", "annotator", "labeller", "labeler", "reviewer")
-_PLAN = r"(measure|teach)-[0-9a-f]{8}"
+_PLAN = r"(measure|teach|second-wave)-[0-9a-f]{8}"
 _INVITATION_HEADERS = {"probability", "sent", "bounced"}
 
 

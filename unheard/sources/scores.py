@@ -20,6 +20,8 @@ _PARSERS = {
     "followup_probability": parse_numbers,
     "followup_invited": parse_booleans,
     "followup_dissatisfied": parse_booleans,
+    "followup_call_probability": parse_numbers,
+    "followup_called": parse_booleans,
 }
 
 

@@ -62,13 +62,14 @@ TOPICS = pl.Schema(
 
 
 # A row for every session that entered a measuring draw, invited or not, and for every teach pick.
+# A second wave is a plan too, with a row for every silent invitee who could be called in it.
 DRAW_KEY = ["plan", "session_id"]
 DRAWS = pl.Schema(
     {
         "plan": pl.String(),
         "session_id": pl.String(),
         "customer_id": pl.String(),
-        "goal": pl.String(),
+        "goal": pl.String(),  # `measure`, `teach` or `second_wave`
         "probability": pl.Float64(),  # of being invited; null for a teach pick
         "score": pl.Float64(),  # as it stood at the draw, before any answer could teach it
         "information": pl.Float64(),  # the committee's mean KL

@@ -20,18 +20,24 @@ class FollowupSettings(BaseModel):
         14,
         gt=0,
         le=36_500,
-        description="The oldest chat to ask about, counted back from the newest data. "
-        "Unset, there is no limit.",
+        description="The oldest chat to ask about, and the oldest invitation to call about, "
+        "counted back from the newest data. Unset, there is no limit.",
     )
     do_not_contact: Path | None = Field(
         None, description="A file of customer or session ids that are never invited."
     )
     reply_rate: float = Field(
-        0.4,
+        0.2,
         gt=0,
         le=1,
         description="The share of invitees that the planner expects to answer, "
         "until real answers show it.",
+    )
+    call_reply_rate: float = Field(
+        0.6, gt=0, le=1, description="The same for the calls of a second wave."
+    )
+    call_cost: float = Field(
+        10, gt=0, le=10_000, description="How many invitations cost as much as one call."
     )
     start_attributes: tuple[str, ...] | None = Field(
         None,

@@ -6,6 +6,9 @@ With f the fitted value, I "invited" and pi its chance, over the N sessions in t
 
 Zrnic and Candes (2024) call it active statistical inference. The variance is that of the draw, so
 it holds whatever the model is worth.
+
+A second wave makes it two-phase sampling (Hansen and Hurwitz 1946): a silent invitee who could be
+called counts only if called, and pi is then the product of both chances.
 """
 
 from dataclasses import dataclass
@@ -16,59 +19,67 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from unheard.estimation.results import Interval
-from unheard.estimation.stats.arrays import Flags, Floats
+from unheard.estimation.stats.arrays import Codes, Flags, Floats, ratio
 from unheard.estimation.stats.intervals import wilson
 from unheard.estimation.stats.logistic import fit_logistic
 
 _PRIOR_SD = np.array([2.5, 2.5])  # only keeps a fit to few answers finite
+_BINS = 2_000
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Arrays of shape (sessions in the draw,). At least one invitee has answered."""
+    """A draw in which at least one invitee has answered."""
 
-    score: Floats
-    chance: Floats  # of being invited
-    invited: Flags
+    score: Floats  # of every session in the draw
+    chance: Floats  # of being invited, likewise
+    # The rest have a value for each invitee who counts: not for those passed over for a call.
+    rows: Codes  # their places among the sessions
+    call_weight: Floats  # how many silent invitees each stands for; 1 outside a second wave
     answered: Flags
     dissatisfied: Flags  # false without an answer
 
     @cached_property
     def weights(self) -> Floats:
-        """The part of all drawn sessions that each invitee stands for; 0 for the others."""
-        inverse = self.invited / self.chance
+        """The part of all drawn sessions that each invitee stands for."""
+        inverse = self.call_weight / self.chance[self.rows]
         return np.asarray(inverse / inverse.sum())
 
     @cached_property
-    def reply_rate(self) -> float:
-        return 1 - float(self.weights @ ~self.answered)
+    def silent_share(self) -> float:
+        """Of the drawn sessions, the part that no answer speaks for."""
+        return float(self.weights @ ~self.answered)
 
     @cached_property
     def effective_answers(self) -> float:
         """Kish's effective sample size."""
         weights = self.weights[self.answered]
-        return float(weights.sum() ** 2 / (weights @ weights))
+        return float(ratio(weights.sum() ** 2, weights @ weights))
 
     @cached_property
     def fitted(self) -> Floats:
         """The answers regressed on the score, so that a bad model gets no weight."""
-        return recalibrated(self.score, self.answered, self.dissatisfied)
+        known, dissatisfied = np.zeros((2, len(self.score)), np.bool_)
+        known[self.rows], dissatisfied[self.rows] = self.answered, self.dissatisfied
+        return recalibrated(self.score, known, dissatisfied)
 
     def share(self, stand_in: Floats | float) -> Interval:
         """The share dissatisfied, were each silent invitee's outcome its `stand_in`."""
-        rate, fitted = self.reply_rate, self.fitted
+        rate, fitted, rows = 1 - self.silent_share, self.fitted, self.rows
+        stand_in = np.broadcast_to(stand_in, fitted.shape)
         expected = rate * fitted + (1 - rate) * stand_in
-        residual = np.where(self.answered, self.dissatisfied, stand_in) - expected
+        residual = np.where(self.answered, self.dissatisfied, stand_in[rows]) - expected[rows]
         shift = self.weights @ residual
-        seen = self.weights**2 @ ((1 - self.chance) * (residual - shift) ** 2)
+        left_out = np.maximum(1 - self.chance[rows] / self.call_weight, 0)
+        seen = self.weights**2 @ (left_out * (residual - shift) ** 2)
         # Few answers often hold no surprise, so the variance is never less than the model's own.
-        foreseen = (
-            (1 / self.chance - 1) @ invitation_variance(fitted, stand_in, rate) / len(fitted) ** 2
-        )
+        each = invitation_variance(fitted, stand_in, rate)
+        foreseen = (1 / self.chance - 1) @ each / len(fitted) ** 2
+        foreseen += self.weights**2 @ (np.maximum(1 - 1 / self.call_weight, 0) * each[rows])
         variance = max(seen, foreseen) * (1 + len(_PRIOR_SD) / self.answered.sum())
 
         share = float(np.clip(expected.mean() + shift, 0, 1))
-        if variance < 1e-18:  # everyone was asked
+        if variance < 1e-15:  # everyone was asked
             return Interval(share, share, share)
         typical = np.clip(expected.mean(), 0.01, 0.99)
         low, high = wilson(share, typical * (1 - typical) / variance)
@@ -76,17 +87,17 @@ class Sample:
 
     def surprise(self, stand_in: Floats) -> tuple[float, float]:
         """How far the answers lie above their stand-ins on average, and the standard error."""
-        weights = self.weights[self.answered] / self.reply_rate
-        residual = (self.dissatisfied - stand_in)[self.answered]
+        weights = self.weights[self.answered] / (1 - self.silent_share)
+        rows = self.rows[self.answered]
+        residual = self.dissatisfied[self.answered] - stand_in[rows]
         mean = float(weights @ residual)
-        fitted = self.fitted[self.answered]
-        foreseen = fitted * (1 - fitted) + (fitted - stand_in[self.answered] - mean) ** 2
+        fitted = self.fitted[rows]
+        foreseen = fitted * (1 - fitted) + (fitted - stand_in[rows] - mean) ** 2
         return mean, float(max(weights**2 @ (residual - mean) ** 2, weights**2 @ foreseen) ** 0.5)
 
-    def answers_alone(self) -> Interval:
+    def answers_alone(self) -> float:
         """The share dissatisfied, were the silent like those who answered at the same score."""
-        chance = self.chance * self.reply_rate
-        return Sample(self.score, chance, self.answered, self.answered, self.dissatisfied).share(0)
+        return float(np.clip(self.fitted.mean() + self.surprise(self.fitted)[0], 0, 1))
 
 
 def recalibrated(score: Floats, known: Flags, dissatisfied: Flags) -> Floats:
@@ -106,7 +117,9 @@ def invitation_variance(fitted: Floats, stand_in: Floats | float, reply_rate: fl
 def tilted(p: Floats, share: float) -> Floats:
     """`p` moved by one step in log-odds, so that it averages `share`."""
     log_odds, goal = _log_odds(p), np.clip(share, 1e-3, 1 - 1e-3)
-    step = brentq(lambda step: expit(log_odds + step).mean() - goal, -25, 25, xtol=1e-4)
+    counts, edges = np.histogram(log_odds, _BINS)
+    centres, weights = (edges[1:] + edges[:-1]) / 2, counts / len(p)
+    step = brentq(lambda step: weights @ expit(centres + step) - goal, -25, 25, xtol=1e-4)
     return np.asarray(expit(log_odds + step))
 
 
