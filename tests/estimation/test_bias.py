@@ -135,7 +135,7 @@ def test_little_data_is_no_error(table, change, cause):
 
 def test_without_non_raters_the_whole_picture_is_the_survey():
     result = estimate_bias(sessions(500))
-    assert result.overall == result.raters
+    assert result.overall.low == result.overall.high == result.raters.estimate
 
 
 @pytest.mark.parametrize(

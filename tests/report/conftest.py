@@ -74,7 +74,7 @@ def make_report(help_desk):
             calibration = calibration_table(in_scope["score"], in_scope["dissatisfied"])
             champion = Champion("Linear", 3, 0.88, leaderboard, calibration=calibration)
         days = sessions["started_at"].drop_nulls()
-        analysis = analyse(in_scope, ["log_messages"], segments=segments)
+        analysis = analyse(sessions, ["log_messages"], segments=segments)
         report = Report(
             analysis,
             sessions,

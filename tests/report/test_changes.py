@@ -9,7 +9,6 @@ from unheard.estimation import analyse
 from unheard.report.content import Scope
 from unheard.report.page import render
 from unheard.report.window import period_of, recent_scope
-from unheard.schema import IN_SCOPE
 from unheard.workspace.settings import load_settings
 
 STARTED, UNHAPPY = pl.col("started_at"), pl.col("_truth") <= 2
@@ -24,7 +23,7 @@ def window(sessions, **report):
     settings = settings.model_copy(update={"report": settings.report.model_copy(update=report)})
 
     def estimate(rows):
-        return analyse(rows.filter(IN_SCOPE))
+        return analyse(rows)
 
     history = Scope(estimate(sessions), sessions, period_of(sessions, "UTC"))
     return recent_scope(history, settings, estimate)
@@ -36,7 +35,7 @@ def test_the_report_opens_with_the_window_and_keeps_history_in_reach(help_desk, 
     assert (recent.period, recent.widened) == ((date(2026, 2, 10), date(2026, 3, 11)), False)
     page = render(make_report(recent=recent))
     for section, rows in [("headline", sessions.filter(since(2, 10))), ("history", sessions)]:
-        csat = (rows.filter(status="rated")["rating"] >= 4).mean()
+        csat = (rows["rating"] >= 4).mean()
         assert f"survey shows {csat:.0%} CSAT" in words(page, section)
         assert f"of your {rows.height:,} chats" in words(page, section)
 

@@ -16,12 +16,11 @@ def with_bias(report, **figures):
 
 def test_the_headline_is_the_surveys_csat_its_range_and_the_chats_covered(report, help_desk):
     sessions, whole = help_desk[0], report.analysis.csat.overall
-    rated = sessions.filter(status="rated")
+    rated = sessions.drop_nulls("rating")
     assert headline(report).splitlines()[0] == (
         f"Your survey shows {(rated['rating'] >= 4).mean():.0%} CSAT. With the unrated chats "
         f"included, it is probably between {whole.low:.0%} and {whole.high:.0%}. The survey covers "
-        f"{rated.height / 4000:.0%} of your 4,000 chats. Left out: "
-        f"{(sessions['status'] == 'too_short').sum()} too short or incomplete."
+        f"{rated.height / 4000:.0%} of your 4,000 chats."
     ).replace(".0%", "%")
 
 

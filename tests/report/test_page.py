@@ -44,7 +44,7 @@ GAPS = {
         lambda s: restated(s, "pending", STATUS == "unanswered"),
         "The unrated chats are recent, and may yet be rated.",
     ),
-    "all too short": (lambda s: restated(s, "too_short"), "less 4,000 too short to judge"),
+    "all too short": (lambda s: restated(s, "too_short"), "4,000 chats too short or incomplete"),
     "no sessions": (lambda s: s.clear(), "0 chats came in."),
     "one session": (lambda s: unscored(s.filter(STATUS == "rated").head(1)), "of your 1 chat."),
     "no times": (
@@ -86,12 +86,12 @@ def test_the_funnel_and_the_steps_account_for_every_session(help_desk, make_repo
     count = dict(sessions["status"].value_counts().rows())
     page = render(make_report(sessions))
 
-    lost = re.findall(r"less ([\d,]+)", words(page, "funnel"))
-    assert lost == [f"{count[s]:,}" for s in ("too_short", "never_asked", "pending", "unanswered")]
+    lost = [int(it.replace(",", "")) for it in re.findall(r"less ([\d,]+)", words(page, "funnel"))]
     ratings, steps = sessions["rating"].drop_nulls(), words(page, "steps")
-    assert f"{len(ratings)} {(ratings >= 4).mean():.0%} Without" in steps
-    assert f"Without {len(ratings) - count['rated']} ratings" in steps
-    assert f"whole picture {4000 - count['too_short'] - count['never_asked']:,}" in steps
+    assert (lost[0], 4000 - sum(lost)) == (count["never_asked"], len(ratings))
+    assert f"{len(ratings)} {(ratings >= 4).mean():.0%} The chats without" in steps
+    assert f"whole picture {4000 - count['never_asked']:,}" in steps
+    assert f"{count['too_short']} chats too short or incomplete" in words(page, "funnel")
 
 
 def test_more_dissatisfied_is_worse_and_asks_for_action(help_desk, make_report):

@@ -19,7 +19,8 @@ from unheard.estimation.group_csat import GroupFigures
 from unheard.estimation.headline import summarise
 from unheard.estimation.results import BiasEstimate, Csat, ModelRange
 from unheard.estimation.segments import estimate_segments
-from unheard.estimation.sessions import read_sessions, with_rating_window
+from unheard.estimation.sessions import SHORT, read_sessions, with_rating_window
+from unheard.estimation.short_chats import WholePicture
 from unheard.estimation.stats.arrays import Floats
 from unheard.estimation.trend import estimate_trend, with_periods
 
@@ -33,7 +34,9 @@ class Analysis:
     readings: Readings  # what comparisons rest on
     calendar: Calendar
     attributes: tuple[str, ...]  # the segments'
-    # What a plan for follow-up starts from: the range without answers, and each non-rater's p.
+    # What a plan for follow-up starts from, all without the short and incomplete chats: the
+    # estimate, the range without answers, and each non-rater's p.
+    scored: BiasEstimate
     model_range: ModelRange
     non_rater_p: Floats
 
@@ -99,8 +102,8 @@ def analyse(
     """The bias estimate, with the period among the circumstances, and its breakdowns.
 
     `table` is as for `estimate_bias`, with cross-fitted scores. It may have `started_at`, `source`
-    and `status`, by which a session may be pending. Periods that end after `provisional_from` are
-    provisional; without it, those that hold the newest session.
+    and `status`, by which a session may be pending, or too short to score. Periods that end after
+    `provisional_from` are provisional; without it, those that hold the newest session.
 
     Comparisons rest on `score`, so one model must have scored all periods. `own_words_score`, its
     score of the customer's messages alone, keeps a new canned line from passing for a change.
@@ -120,27 +123,29 @@ def analyse(
         table = table.with_columns(source=pl.lit(None, pl.String))
     attributes = tuple(dict.fromkeys(segments))
     reasons = [name for name in REASONS if name in table.columns]
-    sessions = read_sessions(
+    everyone = read_sessions(
         table,
         [*circumstances, "_period", "_recent"],
-        keep=["_day", "_time", "_pending", "source", *attributes, *reasons],
+        keep=["_day", "_time", "_pending", SHORT, "source", *attributes, *reasons],
     )
-    fitted = fit(sessions, min_ratings, cross_fitted=True)
-    bias = summarise(fitted)
-    figures = GroupFigures(fitted, bias, estimate_csat(fitted, bias))
+    fitted = fit(everyone.without_short(), min_ratings, cross_fitted=True)
+    scored = summarise(fitted)
+    picture = WholePicture(everyone, fitted, scored, estimate_csat(fitted, scored))
+    figures = GroupFigures(picture)
     has_leaked = bool(fitted.reason and fitted.reason.cause == "scores_too_good")
-    readings = Readings.of(sessions, use_scores=not has_leaked)
+    readings = Readings.of(everyone, use_scores=not has_leaked)
     calendar = Calendar.of(readings.table)
     return Analysis(
-        bias=bias,
-        csat=figures.csat,
+        bias=picture.bias,
+        csat=picture.csat,
         trend=estimate_trend(figures, calendar, timezone, provisional_from),
         segments=estimate_segments(figures, readings, attributes, min_segment_ratings),
         readings=readings,
         calendar=calendar,
         attributes=attributes,
+        scored=scored,
         model_range=fitted.model_range(),
-        non_rater_p=fitted.p[sessions.unrated],
+        non_rater_p=fitted.p[fitted.sessions.unrated],
     )
 
 

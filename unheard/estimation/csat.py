@@ -50,7 +50,7 @@ def estimate_csat(fitted: Fitted, bias: BiasEstimate) -> Csat | None:
     top_two = (ratings >= 4).fill_null(False).to_numpy() & sessions.rated
     surveyed = rater_share(sessions, top_two)
     non_raters, basis = _non_raters(fitted, bias, top_two)
-    overall = surveyed if sessions.rated.all() else overall_share(surveyed, non_raters, sessions)
+    overall = overall_share(surveyed, non_raters, sessions)
     reason = bias.reason or (fitted.reason if non_raters.estimate is None else None)
     return Csat(surveyed, non_raters, overall, basis, reason)
 

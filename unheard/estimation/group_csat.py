@@ -10,9 +10,8 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import polars as pl
 
-from unheard.estimation.fitting import Fitted
-from unheard.estimation.groups import estimate_groups
-from unheard.estimation.results import BiasEstimate, Csat, Interval
+from unheard.estimation.results import Interval
+from unheard.estimation.short_chats import WholePicture
 from unheard.estimation.stats.arrays import Codes, Flags, ratio
 from unheard.estimation.stats.clusters import Cells
 from unheard.estimation.stats.intervals import Z95, Ranges, ranges, wilson
@@ -23,16 +22,14 @@ _COLUMNS = [f"csat_{of}{end}" for of in ("surveyed", "overall") for end in ("", 
 
 @dataclass(frozen=True)
 class GroupFigures:
-    fitted: Fitted
-    bias: BiasEstimate
-    csat: Csat | None
+    picture: WholePicture
 
     def of(self, codes: Codes, count: int) -> pl.DataFrame:
         """The table of `estimate_groups`, with the CSAT columns."""
-        table = estimate_groups(self.fitted, codes, count)
-        if self.csat is None:
+        table = self.picture.groups(codes, count)
+        if (csat := self.picture.csat) is None:
             return table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in _COLUMNS)
-        sessions = self.fitted.sessions
+        sessions = self.picture.everyone
         rated = sessions.rated
         raters = Cells(codes[: len(rated)][rated], count, sessions.cluster[rated])
         top_two = (sessions.table["rating"].filter(rated) >= 4).to_numpy()
@@ -40,18 +37,18 @@ class GroupFigures:
         surveyed = ranges(np.where(raters.sizes > 0, share, np.nan), *wilson(share, effective_n))
 
         unrated = (table["unrated"] + table["pending"]).to_numpy()
-        non_raters = self._non_raters(table, raters, top_two, self.csat.non_raters)
+        non_raters = self._non_raters(table, raters, top_two, csat.non_raters)
         weight = np.where(raters.sizes > 0, ratio(unrated, unrated + raters.sizes), 1.0)
-        overall = ranges(share, share, share).mix(non_raters, weight).mix(surveyed, unrated == 0)
+        overall = ranges(share, share, share).mix(non_raters, weight)
         columns = surveyed.columns("csat_surveyed") | overall.columns("csat_overall")
         return table.hstack(pl.DataFrame(columns, nan_to_null=True))
 
     def _non_raters(
         self, table: pl.DataFrame, raters: Cells, top_two: Flags, csat: Interval
     ) -> Ranges:
-        dissatisfied = self.fitted.sessions.dissatisfied[self.fitted.sessions.rated]
+        dissatisfied = self.picture.everyone.dissatisfied[self.picture.everyone.rated]
         groups = Ranges(*(table[f"non_raters{end}"].to_numpy() for end in ("", "_low", "_high")))
-        desk, beyond = ranges(*astuple(self.bias.non_raters)), ranges(*astuple(csat))
+        desk, beyond = ranges(*astuple(self.picture.bias.non_raters)), ranges(*astuple(csat))
         if fours_are_dissatisfied := (dissatisfied & top_two).any():
             divided, is_beyond, beyond = dissatisfied, ~top_two, _complement(beyond)
         else:

@@ -15,10 +15,11 @@ from unheard.estimation.fitting import Fitted
 from unheard.estimation.methods import METHODS
 from unheard.estimation.methods.base import STRATA, GroupEstimates, Partition, Stratum
 from unheard.estimation.results import UNKNOWN, Interval, ModelRange
+from unheard.estimation.sessions import Sessions
 from unheard.estimation.span import Span, span
 from unheard.estimation.stats.arrays import Codes, Flags, Floats, ratio
 from unheard.estimation.stats.clusters import Cells
-from unheard.estimation.stats.intervals import Z95, ranges, wilson
+from unheard.estimation.stats.intervals import Z95, Ranges, ranges, wilson
 
 
 def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> pl.DataFrame:
@@ -27,11 +28,10 @@ def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> pl.DataFrame:
     `codes` numbers the group of each covered session, then of each never offered a survey.
     """
     sessions = fitted.sessions
-    codes, never_offered = np.split(codes, [sessions.table.height])
+    every_code, codes = codes, codes[: sessions.table.height]
     partition = _partition(fitted, codes, count)
     satisfied, dissatisfied, inside, outside = partition.strata.sizes.reshape(count, STRATA).T
     raters, unrated = satisfied + dissatisfied, inside + outside
-    rater_share, effective_raters = partition.raters.shares(sessions.dissatisfied[sessions.rated])
 
     estimates = {name: method.by_group(partition) for name, method in fitted.methods.items()}
     if not estimates:  # every non-rater is then outside the overlap, and these get no weight
@@ -52,31 +52,45 @@ def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> pl.DataFrame:
 
     answers, settled = _follow_up(fitted, codes, spanned)
     on_model = ~np.isin(np.arange(count), list(settled))
-    unrated_share = np.where(raters > 0, ratio(unrated, raters + unrated), 1.0)
-    known = ranges(rater_share, rater_share, rater_share)
     for group, interval in settled.items():
         non_raters.put(group, interval)
-    surveyed = ranges(
-        np.where(raters > 0, rater_share, np.nan), *wilson(rater_share, effective_raters)
+    table = figures_of_groups(sessions, every_code, count, non_raters)
+    table.insert_column(table.get_column_index("raters"), pl.Series("followup_answers", answers))
+    basis = np.where(on_model, "model", "followup").tolist()
+    return table.with_columns(basis=pl.Series(basis, dtype=pl.String))
+
+
+def figures_of_groups(
+    sessions: Sessions, codes: Codes, count: int, non_raters: Ranges
+) -> pl.DataFrame:
+    """The counts, and the raters' and overall shares that go with the non-raters' range.
+
+    The overall share is that of these very chats, so it has no range where all of them are rated.
+    """
+    codes, never_offered = np.split(codes, [sessions.table.height])
+    rated = sessions.rated
+    raters = Cells(codes[rated], count, sessions.cluster[rated])
+    share, effective_n = raters.shares(sessions.dissatisfied[rated])
+    surveyed = ranges(np.where(raters.sizes > 0, share, np.nan), *wilson(share, effective_n))
+    unrated, pending, not_asked = (
+        np.bincount(it, minlength=count)
+        for it in (codes[sessions.unrated], codes[sessions.pending], never_offered)
     )
-    overall = known.mix(non_raters, unrated_share).mix(surveyed, unrated == 0)
-    not_asked = np.bincount(never_offered, minlength=count)
-    pending = np.bincount(codes[sessions.pending], minlength=count)
+    weight = np.where(
+        raters.sizes > 0, ratio(unrated + pending, raters.sizes + unrated + pending), 1.0
+    )
     return pl.DataFrame(
         {
-            "sessions": raters + unrated - pending + not_asked,
-            "rated": raters,
-            "unrated": unrated - pending,
+            "sessions": raters.sizes + unrated + not_asked,
+            "rated": raters.sizes,
+            "unrated": unrated,
             "pending": pending,
             "never_offered": not_asked,
-            "rated_dissatisfied": dissatisfied,
-            "followup_answers": answers,
+            "rated_dissatisfied": raters.total(sessions.dissatisfied[rated]).astype(np.int64),
             **surveyed.columns("raters"),
             **non_raters.columns("non_raters"),
-            **overall.columns("overall"),
-            "basis": np.where(on_model, "model", "followup").tolist(),
+            **ranges(share, share, share).mix(non_raters, weight).columns("overall"),
         },
-        schema_overrides={"basis": pl.String},
         nan_to_null=True,
     )
 

@@ -30,13 +30,13 @@ UNINFORMATIVE_WIDTH = 0.5
 
 
 def summarise(fitted: Fitted) -> BiasEstimate:
-    result = _survey_alone(fitted)
+    result = survey_alone(fitted)
     if fitted.model and fitted.pooled:
         result = _with_model(result, fitted.model, fitted.pooled)
     return _with_followup(result, fitted)
 
 
-def _survey_alone(fitted: Fitted) -> BiasEstimate:
+def survey_alone(fitted: Fitted) -> BiasEstimate:
     sessions = fitted.sessions
     rated, unrated = int(sessions.rated.sum()), int(sessions.unrated.sum())
     covered = rated + unrated
@@ -50,7 +50,7 @@ def _survey_alone(fitted: Fitted) -> BiasEstimate:
         pending=int(sessions.pending.sum()),
         raters=raters,
         non_raters=UNKNOWN,
-        overall=raters if sessions.rated.all() else bounds,
+        overall=bounds,
         gap=_gap(UNKNOWN, raters),
         verdict="not_enough_signal",
         basis="model",
@@ -73,7 +73,7 @@ def _with_model(result: BiasEstimate, model: ResponseModel, pooled: Pooled) -> B
 
     non_raters, gap = pooled.share.whole.interval(), pooled.gap.whole.interval()
     outside = int((model.outside_overlap & sessions.unrated).sum())
-    verdict, reason, overturn_odds = _verdict(non_raters, gap), None, None
+    verdict, reason, overturn_odds = verdict_of(non_raters, gap), None, None
     if verdict == "not_enough_signal" and outside / result.unrated > UNINFORMATIVE_WIDTH / 2:
         non_raters, gap = replace(non_raters, estimate=None), replace(gap, estimate=None)
         reason = Reason(
@@ -117,7 +117,7 @@ def _with_followup(result: BiasEstimate, fitted: Fitted) -> BiasEstimate:
         return replace(result, followup=followup)
     non_raters = followup.non_raters
     gap = _gap(non_raters, result.raters)
-    verdict = _verdict(non_raters, gap) if result.rated else "not_enough_signal"
+    verdict = verdict_of(non_raters, gap) if result.rated else "not_enough_signal"
     still_wide = result.reason or Reason(
         "few_replies", "Too few invitees have answered to narrow the range for non-raters."
     )
@@ -160,7 +160,7 @@ def _gap(non_raters: Interval, raters: Interval) -> Interval:
     return difference(ranges(*astuple(non_raters)), ranges(*astuple(raters))).interval()
 
 
-def _verdict(non_raters: Interval, gap: Interval) -> Verdict:
+def verdict_of(non_raters: Interval, gap: Interval) -> Verdict:
     if gap.low > 0:
         return "non_raters_less_satisfied"
     if gap.high < 0:

@@ -75,6 +75,16 @@ class NeverOffered:
 
 
 @dataclass(frozen=True)
+class ShortChats:
+    """Those that are too short or incomplete to score. They count in every figure but `methods`."""
+
+    rated: int = 0
+    rated_dissatisfied: int = 0
+    unrated: int = 0  # the pending included
+    non_raters: Interval = UNKNOWN
+
+
+@dataclass(frozen=True)
 class ModelRange:
     """The model-based share of some non-raters, and each method's where there is a model."""
 
@@ -133,6 +143,7 @@ class BiasEstimate:
     bounds: Interval  # Manski's, on `overall`: were every non-rater satisfied, or none
     covered_share: float  # of `sessions`, those that `overall` speaks for
     never_offered: NeverOffered
+    short_chats: ShortChats = ShortChats()
     reason: Reason | None = None
     ratings_needed: RatingsNeeded | None = None
     methods: dict[str, Interval] = field(default_factory=dict)  # non-raters' share by each method

@@ -18,7 +18,7 @@ _TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "1", "1.0"), True),
     **dict.fromkeys(("false", "f", "no", "0", "0.0"), False),
 }
-OWN_WORDS = "own_words_score"
+OWN_WORDS, SHORT = "own_words_score", "_short"
 _OUTCOMES = ("score", OWN_WORDS, "dissatisfied", "rating")
 
 
@@ -34,6 +34,17 @@ class Sessions:
     def everyone(self) -> pl.DataFrame:
         """The covered sessions, then those never offered a survey."""
         return pl.concat([self.table, self.never_offered], rechunk=False)
+
+    def without_short(self) -> "Sessions":
+        """Itself, if no chat is too short or incomplete."""
+        if not (self.table[SHORT].any() or self.never_offered[SHORT].any()):
+            return self
+        table, never_offered = (it.remove(SHORT) for it in (self.table, self.never_offered))
+        return Sessions(table, never_offered, self.circumstances)
+
+    @cached_property
+    def short(self) -> Flags:
+        return self.table[SHORT].to_numpy()
 
     @cached_property
     def rated(self) -> Flags:
@@ -141,14 +152,16 @@ def read_sessions(
 
 
 def with_rating_window(table: pl.DataFrame) -> pl.DataFrame:
-    """Add `_pending`, from the funnel's `status`, and `_recent` for all sessions that young."""
-    pending = recent = pl.lit(False)
+    """Add `_pending` and `_short`, from the funnel's `status`, and `_recent` for all that young."""
+    pending = recent = short = pl.lit(False)
     if "status" in table.columns:
-        pending = recent = pl.col("status").cast(pl.String).eq_missing(Status.PENDING.value)
+        status = pl.col("status").cast(pl.String)
+        pending = recent = status.eq_missing(Status.PENDING.value)
+        short = status.is_in([Status.TOO_SHORT.value, Status.INCOMPLETE.value]).fill_null(False)
         time = next((pl.col(t) for t in ("ended_at", "started_at") if t in table.columns), None)
         if time is not None:
             recent = pending | (time >= time.filter(pending).min()).fill_null(False)
-    return table.with_columns(_pending=pending, _recent=recent)
+    return table.with_columns(_pending=pending | (short & recent), _recent=recent, _short=short)
 
 
 def require(table: pl.DataFrame, columns: Sequence[str]) -> None:

@@ -40,7 +40,7 @@ def estimate_trend(
     figures: GroupFigures, calendar: Calendar, timezone: str, provisional_from: datetime | None
 ) -> pl.DataFrame:
     """A period is provisional until it ends before the open day."""
-    rows = figures.fitted.sessions.everyone.select("_day", "source")
+    rows = figures.picture.everyone.everyone.select("_day", "source")
     feeds = rows.drop_nulls("_day").unique()
     days = feeds["_day"].unique().sort()
     # Sessions without a time sort last, into a group that is not published.

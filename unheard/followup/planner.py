@@ -91,7 +91,7 @@ class Planner:
         the table of `silent_invitees` (by default, nobody can be called). Real reply rates
         replace the expected ones once they are known.
         """
-        p, followup = analysis.non_rater_p, analysis.bias.followup
+        p, followup = analysis.non_rater_p, analysis.scored.followup
         drawn, second = (followup.drawn, followup.second_wave) if followup else (0, None)
         self._undrawn = len(p) - drawn if undrawn is None else undrawn
         self._reach, self._waiting = (drawn + self._undrawn) / len(p), waiting

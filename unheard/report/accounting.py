@@ -1,19 +1,8 @@
-"""Where every session went, and the ratings behind the help desk's own figure."""
+"""Where every session went."""
 
 from dataclasses import dataclass
 
-import polars as pl
-
-from unheard.schema import Status
-
-# In the order in which sessions drop out: a status, what it is, and what is left after it.
-_STAGES = (
-    (Status.INCOMPLETE, "incomplete, or not a chat", "Complete"),
-    (Status.TOO_SHORT, "too short to judge", "Long enough"),
-    (Status.NEVER_ASKED, "never offered a survey", "Offered a survey"),
-    (Status.PENDING, "recent, and may yet be rated", "Rated, or had time to be"),
-    (Status.UNANSWERED, "never rated", "Rated"),
-)
+from unheard.estimation import BiasEstimate
 
 
 @dataclass(frozen=True)
@@ -24,25 +13,14 @@ class Stage:
     why: str = ""
 
 
-@dataclass(frozen=True)
-class OwnCsat:
-    """The share of 4s and 5s among all ratings, those of short and incomplete chats included."""
-
-    ratings: int
-    share: float | None
-
-
-def funnel(sessions: pl.DataFrame) -> list[Stage]:
+def funnel(bias: BiasEstimate) -> list[Stage]:
     """From all sessions down to the rated ones. A stage that loses none is left out."""
-    counts = dict(sessions["status"].value_counts().rows())
-    stages = [Stage("All chats", sessions.height)]
-    for status, why, left in _STAGES:
-        lost = counts.get(status, 0)
-        if lost or status == Status.UNANSWERED:
+    stages = [Stage("All chats", bias.sessions + bias.pending)]
+    for lost, why, left in [
+        (bias.never_offered.sessions, "never offered a survey", "Offered a survey"),
+        (bias.pending, "recent, and may yet be rated", "Rated, or had time to be"),
+        (bias.unrated, "never rated", "Rated"),
+    ]:
+        if lost or left == "Rated":
             stages.append(Stage(left, stages[-1].sessions - lost, lost, why))
     return stages
-
-
-def own_csat(sessions: pl.DataFrame) -> OwnCsat:
-    rating = pl.col("rating")
-    return OwnCsat(*sessions.select(rating.count(), share=(rating >= 4).mean()).row(0))

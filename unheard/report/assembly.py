@@ -91,7 +91,7 @@ def _estimate(
     settings: Settings, segments: list[str], circumstances: list[str], sessions: pl.DataFrame
 ) -> Analysis:
     return analyse(
-        sessions.filter(IN_SCOPE),
+        sessions,
         circumstances,
         timezone=settings.timezone,
         segments=segments,

@@ -15,10 +15,10 @@ from unheard.estimation.comparisons.groups import MAX_VALUES, against_the_rest, 
 from unheard.estimation.comparisons.mix import mix_columns, shift_in_mix
 from unheard.estimation.comparisons.readings import NO_DAY, Readings
 from unheard.estimation.stats.arrays import Codes, Flags
+from unheard.estimation.stats.intervals import Z95
 from unheard.report import sentences
 from unheard.report.segmenting import segment_names
 from unheard.report.selection import Selection, column_named
-from unheard.schema import IN_SCOPE
 from unheard.workspace.settings import Settings
 
 
@@ -32,24 +32,25 @@ class Comparer:
     settings: Settings
     segments: list[str]
     by: str | None
+    picked_by: list[str]  # the attributes of the filters
 
     @classmethod
     def of(
-        cls, published: pl.DataFrame, settings: Settings, selection: Selection, by: str | None
+        cls, sessions: pl.DataFrame, settings: Settings, selection: Selection, by: str | None
     ) -> "Comparer":
-        by = None if by is None else column_named(published, by)
-        sessions = published.filter(IN_SCOPE)
+        by = None if by is None else column_named(sessions, by)
         chosen = selection.of(sessions, settings.timezone)["session_id"]
         if chosen.is_empty():
-            raise InputError("No chat that is long enough to judge fits these filters and days.")
+            raise InputError("No chat fits these filters and days.")
+        picked_by = [column_named(sessions, it.partition("=")[0]) for it in selection.where]
         segments = segment_names(sessions, settings)
         readings = read_for_comparing(
             sessions,
-            ["session_id", *segments, *([by] if by else [])],
+            ["session_id", *segments, *picked_by, *([by] if by else [])],
             settings.timezone,
         )
         is_chosen = readings.table["session_id"].is_in(chosen.implode()).to_numpy()
-        return cls(readings, is_chosen, selection, settings, segments, by)
+        return cls(readings, is_chosen, selection, settings, segments, by, picked_by)
 
     def groups(self) -> dict[str, Any]:
         """Each value of the attribute against the others, on the days that they share."""
@@ -60,7 +61,7 @@ class Comparer:
                 f"These chats have {'only one' if values else 'no'} value of `{self.by}`, and a "
                 "comparison takes two."
             )
-        compared = against_the_rest(self.readings, codes, len(values) + 1)
+        compared = against_the_rest(self.readings, codes, len(values) + 1, self.by, *self.picked_by)
         rows = [
             {"value": value, **self._side(codes == at), "compared": difference.chats}
             | difference.columns()
@@ -72,7 +73,7 @@ class Comparer:
     def before_and_after(self, at: date) -> dict[str, Any]:
         """`at` is the first day after. An end that is not given lies a window's length from it."""
         later, earlier = self._around(at)
-        change = between_periods(self.readings, later, earlier)
+        change = self._between(later, earlier, self.picked_by, Z95)
         mix = shift_in_mix(self.readings, later, earlier, change, self.segments)
         result = {"at": at.isoformat(), **self._change(later, earlier, change), **mix_columns(mix)}
         if self.by:
@@ -80,7 +81,7 @@ class Comparer:
             z, rows = shared_z(len(values)), []
             for place, value in enumerate(values):
                 sides = later & (codes == place), earlier & (codes == place)
-                within = between_periods(self.readings, *sides, z)
+                within = self._between(*sides, [*self.picked_by, self.by], z)
                 rows.append({"value": value, **self._change(*sides, within)})
             result |= {"by": self.by, "groups": rows}
         return result | {"note": sentences.NOT_A_CAUSE}
@@ -90,6 +91,10 @@ class Comparer:
         ids = self.readings.table["session_id"]
         later, earlier = self._around(at)
         return ids.filter(later), ids.filter(earlier)
+
+    def _between(self, later: Flags, earlier: Flags, names: list[str], z: float) -> Difference:
+        change = between_periods(self.readings, later, earlier, z)
+        return change if all(map(self.readings.is_known_of_all, names)) else change.of_raters_only()
 
     def _around(self, at: date) -> tuple[Flags, Flags]:
         day, window = self.readings.day, timedelta(self.settings.report.window_days)

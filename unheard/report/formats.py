@@ -28,7 +28,7 @@ def span(low: float, high: float, joint: str = "\N{EN DASH}") -> str:
 def point_span(low: float, high: float) -> str:
     """A range of differences between shares, such as "-3 to +8 points"."""
     ends = (
-        ("\N{MINUS SIGN}" if end < 0 else "+")
+        ("" if abs(end) < 0.0005 else "\N{MINUS SIGN}" if end < 0 else "+")
         + _points(abs(end), abs(end) < 0.01 or high - low < 0.05)
         for end in (low, high)
     )

@@ -70,6 +70,8 @@ def segment_charts(analysis: Analysis) -> list[Chart]:
 def worse_segments(analysis: Analysis) -> list[str]:
     """Such as topic “billing”: the values that are clearly worse, the worst first."""
     worse = _in_reading_order(analysis).filter(side="higher", pooled=0).drop_nulls("value")
+    sound = [name for name in analysis.attributes if analysis.readings.is_known_of_all(name)]
+    worse = worse.filter(pl.col("attribute").is_in(sound))
     found_last = pl.col("attribute") == "found_topic"
     return [
         group_name(row["attribute"], row["value"]) + (" (among raters)" if row["of_raters"] else "")
@@ -80,6 +82,8 @@ def worse_segments(analysis: Analysis) -> list[str]:
 def reasons(analysis: Analysis) -> list[Row]:
     """The topics and signs that clearly go with unhappy chats, each with a `name`."""
     clear = analysis.reasons.with_columns(**_SHOWN).filter(side="higher")
+    # These chats are the hand-overs, which are listed as such.
+    clear = clear.remove(attribute="replied_by", value="both")
     return [
         row | {"name": reason_name(row["attribute"], row["value"])}
         for row in clear.head(MOST_REASONS).to_dicts()
@@ -108,6 +112,8 @@ def _segment(row: Row) -> Row:
         and row["overall_high"] - row["overall_low"] <= UNINFORMATIVE_WIDTH
     ):
         counts += f"; {span(row['overall_low'], row['overall_high'])} dissatisfied"
+    if row["value"] is None and not row["rated"]:
+        name = "Not given: unrated chats"
     survey = "too few ratings" if row["raters"] is None else f"survey {percent(row['raters'])}"
     is_drawn = row["estimate"] is not None or row["side"] != "cannot_tell"
     figure = (

@@ -54,7 +54,7 @@ def opening(report: Report, scope: Scope) -> Opening:
     return Opening(
         model_warning=_model_warning(report),
         lead=_lead(scope),
-        coverage=" ".join([_coverage(scope, covered), *_widening(report, scope)]),
+        coverage=" ".join([_coverage(scope), *_widening(report, scope)]),
         verdict=_verdict(bias),
         evidence=_evidence(report, bias),
         covered=covered,
@@ -77,7 +77,7 @@ def _model_warning(report: Report) -> str | None:
 def _lead(scope: Scope) -> str:
     bias, csat = scope.analysis.bias, scope.analysis.csat
     if not bias.rated:
-        return "There is no CSAT yet, because no chat that counts has a rating."
+        return "There is no CSAT yet, because no chat has a rating."
     shows = "Your survey shows"
     if scope.is_part:
         shows = f"In the last {counted(scope.days or 0, 'day')}, your survey shows"
@@ -96,23 +96,16 @@ def _lead(scope: Scope) -> str:
     return f"{survey} With the unrated chats included, it {reach}."
 
 
-def _coverage(scope: Scope, covered: int) -> str:
+def _coverage(scope: Scope) -> str:
     bias, sessions = scope.analysis.bias, scope.sessions.height
     if not bias.rated:
         return f"{counted(sessions, 'chat')} came in."
     survey = (
         f"The survey covers {percent(bias.rated / sessions)} of your {counted(sessions, 'chat')}."
     )
-    not_asked = bias.never_offered.sessions
-    left_out = [
-        f"{count:,} {why}"
-        for count, why in [
-            (not_asked, "never offered a survey"),
-            (sessions - covered - not_asked, "too short or incomplete"),
-        ]
-        if count
-    ]
-    return f"{survey} Left out: {', and '.join(left_out)}." if left_out else survey
+    if not (not_asked := bias.never_offered.sessions):
+        return survey
+    return f"{survey} The {not_asked:,} that were never offered one are left out."
 
 
 def _widening(report: Report, scope: Scope) -> list[str]:

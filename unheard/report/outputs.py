@@ -10,6 +10,7 @@ from unheard.estimation import restatements
 from unheard.report.content import Report, Scope
 from unheard.report.findings import findings
 from unheard.report.opening import headline
+from unheard.report.seen import what_is_seen
 from unheard.schema import PROFILE, Status, attributes
 
 
@@ -64,6 +65,7 @@ def _figures(report: Report, scope: Scope) -> dict[str, Any]:
     first, last = [day.isoformat() for day in scope.period] if scope.period else (None, None)
     return scope.analysis.bias.to_dict() | {
         "csat": scope.analysis.csat and asdict(scope.analysis.csat),
+        "seen": (seen := what_is_seen(scope)) and asdict(seen),
         "funnel": {"all": scope.sessions.height} | {s.value: counts.get(s, 0) for s in Status},
         "period": {"start": first, "end": last, "timezone": report.timezone},
         "headline": headline(report, scope),

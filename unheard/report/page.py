@@ -18,6 +18,8 @@ from unheard.report.analyses.skipped import Skipped
 from unheard.report.content import Report
 from unheard.report.naming import sentence_case
 from unheard.report.opening import SYNTHETIC, opening
+from unheard.report.response_curve import response_curve
+from unheard.report.seen import what_is_seen
 from unheard.report.tiles import tiles
 
 _REVIEW = re.compile(r'(?s)<section id="review">.*?</h2>(.*?)</section>')
@@ -37,14 +39,15 @@ def render(report: Report) -> str:
         now=now,
         bias=now.analysis.bias,
         csat=now.analysis.csat,
-        history=report.analysis.bias,
+        history=report.analysis.scored,
         outlook=report.outlook,
         planning=advice,
         champion=report.champion,
         opening=opening(report, now),
         history_opening=opening(report, report.history),
-        funnel=accounting.funnel(now.sessions),
-        own_csat=accounting.own_csat(now.sessions),
+        funnel=accounting.funnel(now.analysis.bias),
+        seen=what_is_seen(now),
+        curve=response_curve(now.analysis),
         trend=trend_charts.trend_charts(report.analysis),
         tiles=tiles(report.analysis, report.changed_wording),
         restatements=trend_charts.notable_restatements(report.restatements),

@@ -16,8 +16,8 @@ def local_day(timezone: str) -> pl.Expr:
 
 
 def period_of(sessions: pl.DataFrame, timezone: str) -> tuple[date, date] | None:
-    """The first and last day of the chats that count."""
-    started = pl.col("started_at").filter(IN_SCOPE)
+    """The first and last day."""
+    started = pl.col("started_at")
     ends = pl.concat(sessions.select(end) for end in (started.min(), started.max()))
     first, last = ends.select(local_day(timezone)).to_series()
     return (first, last) if first else None

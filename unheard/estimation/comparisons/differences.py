@@ -56,6 +56,10 @@ class Difference:
     def direction(self) -> str:
         return direction(self.size)
 
+    def of_raters_only(self) -> "Difference":
+        """For chats that were picked by something which only raters have."""
+        return replace(self, size=_UNKNOWN, rests_on="survey", only_wording=False)
+
     def columns(self) -> dict[str, Any]:
         """Under the names of the published tables."""
         return {

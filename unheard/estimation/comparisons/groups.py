@@ -28,10 +28,13 @@ def shared_z(comparisons: int) -> float:
     return -float(ndtri(0.025 / max(comparisons, 1)))
 
 
-def against_the_rest(readings: Readings, codes: Codes, count: int) -> list[Difference]:
-    """Two groups make one comparison, seen from either side."""
+def against_the_rest(readings: Readings, codes: Codes, count: int, *names: str) -> list[Difference]:
+    """`names` are the attributes that picked the chats. Two groups make one comparison."""
     present = int(np.count_nonzero(np.bincount(codes + 1)[1:]))
-    return between_groups(readings, codes, count, shared_z(present if present > 2 else 1))
+    compared = between_groups(readings, codes, count, shared_z(present if present > 2 else 1))
+    if all(map(readings.is_known_of_all, names)):
+        return compared
+    return [difference.of_raters_only() for difference in compared]
 
 
 def versus_rest(differences: Sequence[Difference]) -> pl.DataFrame:

@@ -20,7 +20,9 @@ def rank_reasons(readings: Readings) -> pl.DataFrame:
     Clear rises come first. One chat can count under several reasons.
     """
     labels, differences = [], list[Difference]()
-    for name in (name for name in REASONS if name in readings.table):
+    for name in (
+        name for name in REASONS if name in readings.table and readings.is_known_of_all(name)
+    ):
         grouping = readings.grouping(name)
         values, codes = grouping.values[:MAX_VALUES], np.minimum(grouping.codes, MAX_VALUES)
         sizes = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
