@@ -3,7 +3,7 @@
 
 timezone: UTC              # days, weeks and schedules are cut in this zone
 dissatisfied_up_to: 2      # ratings 1 to this are dissatisfied; 3 mirrors top-two-box CSAT
-min_messages: 4            # shorter sessions are left out
+min_messages: 4            # shorter sessions get no score, and are a group of their own in the estimate
 rating_window_hours: 48    # an unrated session this close to the newest data is pending
 min_ratings: 50            # ratings needed of each class for a range; scores and changes take 15
 

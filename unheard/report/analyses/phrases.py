@@ -52,7 +52,10 @@ def telling_phrases(raters: pl.DataFrame, messages: pl.DataFrame, speaker: str) 
     tested = np.flatnonzero(readable & _shared(sessions, raters))
 
     lengths = np.bincount(rater[wording.message], minlength=raters.height)
-    words = pl.Series("words", [list(phrases.words[i]) for i in tested], PHRASES["words"])
+    # A series is made of Python's lists far more slowly than it is split.
+    words = pl.Series("words", [" ".join(phrases.words[i]) for i in tested], pl.String).str.split(
+        " "
+    )
     measured = _measure(sessions[tested], raters, lengths).with_columns(words, phrase=tested)
     ranked = measured.filter("promising").sort(
         "shrunk_rate", pl.col("words").list.join(" "), descending=[True, False]
