@@ -117,7 +117,7 @@ def test_stored_details_are_masked_even_after_a_kill_and_old_exports_add_nothing
 ):
     figures, details = (
         personal.figures,
-        ["4111,", "5500 0000", "447700900123", "zebracorn"],
+        ["4111,", "5500 0000", "447700900123", "zebracorn", "Ilka"],
     )
     assert all(files_holding(personal.root, detail) for detail in details)
     for stage in [

@@ -3,9 +3,9 @@
 import polars as pl
 
 from unheard.ingestion.masking import masked, masked_facts
-from unheard.ingestion.names import name_digests, without_names
+from unheard.ingestion.names import names_in_attributes, without_names
 from unheard.schema import PROFILE, attributes
-from unheard.sources.attributes import COMMON, is_personal, participants
+from unheard.sources.attributes import COMMON, is_personal
 from unheard.workspace.layout import Workspace
 from unheard.workspace.source_settings import DEFAULTS
 
@@ -25,6 +25,6 @@ def with_masked_attributes(sessions: pl.DataFrame) -> pl.DataFrame:
 
 def with_masked_text(messages: pl.DataFrame, sessions: pl.DataFrame) -> pl.DataFrame:
     """The sessions' attributes, as yet unmasked, give the participants' names."""
-    named = sessions.select(*attributes(sessions), _session="session_id")
-    names = name_digests(participants(named, speaker=None))
-    return without_names(messages.with_columns(masked(messages["text"])), names)
+    return without_names(
+        messages.with_columns(masked(messages["text"])), names_in_attributes(sessions)
+    )

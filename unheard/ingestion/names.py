@@ -7,6 +7,8 @@ the names, is then masked alike and so recognised.
 import polars as pl
 
 from unheard.identity import digests
+from unheard.schema import attributes
+from unheard.sources.attributes import participants
 
 MASK = "[name]"
 
@@ -41,6 +43,12 @@ def name_digests(participants: pl.DataFrame) -> pl.DataFrame:
     )
     named = participants.join(_with_digests(pieces.select("name", "key")), "name")
     return named.select("session_id", "digest").unique()
+
+
+def names_in_attributes(sessions: pl.DataFrame) -> pl.DataFrame:
+    """The same rows, from attributes that format 1 stored unmasked."""
+    named = sessions.select(*attributes(sessions), _session="session_id")
+    return name_digests(participants(named, speaker=None))
 
 
 def without_names(messages: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:

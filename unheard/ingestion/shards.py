@@ -66,11 +66,11 @@ class Shards:
             conflicts=merged.conflicts,
         )
 
-    def edit(self, change: Callable[[pl.Series], pl.Series]) -> None:
+    def edit(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
         """Applies a change to the text of every stored message."""
         for shard, files in self._files.items():
             before = read_shard(files)
-            after = before.with_columns(change(before["text"]))
+            after = change(before)
             if (differs := after["text"] != before["text"]).any():
                 self._store.write(MESSAGES, as_stored(after), shard)
                 self._summarise(shard, after, after["session_id"].filter(differs))

@@ -13,6 +13,7 @@ from markupsafe import escape
 from unheard.files import write_text
 from unheard.identity import concealed
 from unheard.ingestion.masking import masked, masked_facts
+from unheard.ingestion.names import names_in_attributes, without_names
 from unheard.ingestion.shards import Shards
 from unheard.maintenance.run_history import edit_run_history
 from unheard.report.page import without_sessions
@@ -21,7 +22,7 @@ from unheard.sources.attributes import COMMON, is_personal
 from unheard.sources.headers import snake_case
 from unheard.spreadsheet import to_csv
 from unheard.store.pseudonyms import Pseudonyms
-from unheard.store.schemas import STORED_FACTS, SUMMARIES
+from unheard.store.schemas import NAMES, STORED_FACTS, SUMMARIES
 from unheard.store.tables import Store, transaction
 from unheard.workspace import publications
 from unheard.workspace.layout import FORMAT, Workspace
@@ -71,11 +72,14 @@ def _to_format_2(workspace: Workspace, store: Store) -> None:
     for model in workspace.mlflow.glob("artifacts/*/artifacts/model"):
         renew_code(model)
 
+    names = pl.concat([store.read("names", NAMES), names_in_attributes(facts)]).unique()
+    if names.height:
+        store.write("names", names.sort("session_id", "digest"))
     facts = _masked_attributes(facts.drop(personal), settings)
     if not facts.equals(old_facts):
         store.write("facts", facts)
     shards = Shards(store, facts)
-    shards.edit(masked)
+    shards.edit(lambda rows: without_names(rows.with_columns(masked(rows["text"])), names))
     shards.finish(store.read("sessions", SUMMARIES))
     manifest = store.manifest
     manifest.files = {concealed(name): entry for name, entry in manifest.files.items()}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from unheard.features.wording import Wording
 from unheard.report.analyses.phrases import MIN_CUSTOMERS, PHRASES, telling_phrases
-from unheard.report.analyses.wording import Wording
 from unheard.turns import FROM_CUSTOMER
 
 ReadMessages = Callable[[pl.DataFrame], pl.DataFrame]  # those of some sessions, in order of id

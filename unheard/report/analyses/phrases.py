@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.special import betainc
 
 from unheard.estimation.stats.arrays import Codes, Flags, Floats
-from unheard.report.analyses.wording import Wording, as_written, common_phrases
+from unheard.features.wording import Wording, as_written, common_phrases
 from unheard.schema import CUSTOMER
 
 # A phrase is shown only if it is nobody's own: not a customer's text, nor one agent's name.

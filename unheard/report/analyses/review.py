@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from unheard.features.wording import Wording
 from unheard.report.analyses.drivers import WAIT, Drivers
 from unheard.report.analyses.skipped import Skipped
-from unheard.report.analyses.wording import Wording
 from unheard.report.naming import reason_name
 from unheard.schema import attributes
 from unheard.turns import FROM_CUSTOMER
