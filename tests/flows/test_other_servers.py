@@ -126,7 +126,7 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(
     assert empty.sessions.equals(first_run.sessions)
     work = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert min(work.values()) > 0
-    assert sum(work.values()) == 4 + 3 + 5 + 4  # features, trials, members, scores
+    assert sum(work.values()) == 4 + 3 + 5 + 4 + 4  # features, trials, members, scores, profiles
 
     empty.search(WITH_A_NETWORK)
     command = empty.command("train")
