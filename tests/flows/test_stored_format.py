@@ -115,8 +115,9 @@ def test_its_reports_keep_their_sessions_until_the_user_prunes_them(old):
 def test_stored_details_are_masked_even_after_a_kill_and_old_exports_add_nothing(
     personal, tmp_path
 ):
-    figures, details = (
-        personal.figures,
+    then, report, details = (
+        personal.summary,
+        personal.latest.resolve(),
         ["4111,", "5500 0000", "447700900123", "zebracorn", "Ilka"],
     )
     assert all(files_holding(personal.root, detail) for detail in details)
@@ -127,7 +128,9 @@ def test_stored_details_are_masked_even_after_a_kill_and_old_exports_add_nothing
     ]:
         kill_at(personal, stage, "nightly")
     nightly()
-    assert personal.figures == figures
+    assert json.loads((report / "summary.json").read_text()) == then
+    assert personal.summary["funnel"] == then["funnel"]
+    assert personal.summary["rated"] == then["rated"] + personal.summary["short_chats"]["rated"]
     assert files_holding(personal.root, *details) == []
     assert {path.parts[0] for path in files_holding(personal.root, "@mail.example")} == {"store"}
     assert set(personal.sessions["team"]) == {"8100000000012"}
