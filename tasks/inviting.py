@@ -14,14 +14,15 @@ from unheard.followup.eligibility import eligible_sessions
 from unheard.followup.planner import stored_planner
 from unheard.followup.plans import invitation_sheet, plan
 from unheard.followup.records import store_plan, write_missing_sheets
-from unheard.followup.second_wave import CALLABLE, plan_calls, stored_silent_invitees
+from unheard.followup.second_wave import CALLABLE, plan_calls, silent_invitees
+from unheard.followup.sheets import read_do_not_contact
 from unheard.followup.targeting.cells import informative_cells
 from unheard.models.base import Floats
 from unheard.models.committee import Committee, Version
 from unheard.models.ngram import Ngram
 from unheard.report.assembly import whole_desk
 from unheard.spreadsheet import to_csv
-from unheard.store.draws import CAME_BACK, SECOND_WAVE, Goal
+from unheard.store.draws import SECOND_WAVE, Goal, awaited
 from unheard.store.schemas import DRAWS
 from unheard.store.sessions import newest_data
 from unheard.store.tables import Store
@@ -67,11 +68,12 @@ def draw_second_wave(
 ) -> Invitations:
     if not dry_run:
         write_missing_sheets(workspace, store)
-    waiting = store.read("draws", DRAWS).filter(~CAME_BACK, pl.col("goal") != "teach")
-    for name in waiting["plan"].unique().sort():
+    draws, settings = store.read("draws", DRAWS), workspace.settings.followup
+    for name in awaited(draws)["plan"].unique().sort():
         log.info(f"{name}.csv has not come back. Enter it with `unheard ingest --followups`.")
-    silent = stored_silent_invitees(store, workspace.settings, sessions)
-    rows = plan_calls(silent, budget=budget, now=newest_data(sessions))
+    now, barred = newest_data(sessions), read_do_not_contact(settings.do_not_contact)
+    silent = silent_invitees(sessions, draws, settings, now=now, do_not_contact=barred)
+    rows = plan_calls(silent, budget=budget, now=now)
     if rows.is_empty():
         log.info(
             "Nobody is left to call. A second wave draws from the silent invitees of sheets that "

@@ -136,6 +136,18 @@ def test_a_table_without_plans_is_about_calls_only_if_all_in_it_were_drawn_for_o
     assert survey.table["followup_dissatisfied"].count() == 21
 
 
+def test_answers_that_cannot_count_as_calls_are_named(desk, first):
+    second = first.second_wave(30)
+    passed_over = min(set(first.listed[20:80]) - set(second.listed))
+
+    def last_note(session, sheet):
+        answers = desk.answers([session], plan=sheet["plan"][0], rating=1)
+        return record_answers(second.draws, answers)[1][-1]
+
+    assert "once that list is entered" in last_note(second.listed[0], first.sheet)
+    assert "not drawn for a call" in last_note(passed_over, second.sheet)
+
+
 def test_further_second_waves_call_nobody_twice_and_keep_the_chances_true(first):
     """Some answer late between the two, unless a call forestalls them."""
     late, weights = first.listed[20:35], []

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from unheard.store.draws import IS_SECOND_WAVE
+from unheard.store.draws import CAME_BACK, IS_SECOND_WAVE
 from unheard.store.schemas import DRAW_KEY, LABEL_KEY
 
 # Null means "does not say".
@@ -36,12 +36,16 @@ def record_answers(draws: pl.DataFrame, answers: pl.DataFrame) -> tuple[pl.DataF
     )
     rating, new = pl.col("rating"), pl.col("rating_new")
     invited = draws.filter("invited")
+    updated = merged.with_columns(pl.coalesce(f"{name}_new", name).alias(name) for name in _SAID)
+    to_call = updated.filter(IS_SECOND_WAVE).filter(~CAME_BACK, "invited")
     counts = {
         "New follow-up answers: {:,}.": merged.filter(rating.is_null(), new.is_not_null()).height,
         "Follow-up answers that changed: {:,}.": merged.filter(rating != new).height,
         "Answers to teach picks, which train the model and stay out of the estimate: {:,}.": (
             merged.filter(new.is_not_null(), goal="teach").height
         ),
+        "Answers from customers on a call list, which count as calls once that list is entered "
+        "too: {:,}.": said.drop_nulls("rating").join(to_call, "session_id", "semi").height,
         "Answers on a call list from invitees who were not drawn for a call, which are not "
         "stored: {:,}.": (
             said.filter("is_call", rating.is_not_null())
@@ -53,7 +57,6 @@ def record_answers(draws: pl.DataFrame, answers: pl.DataFrame) -> tuple[pl.DataF
             said.drop_nulls("rating").join(invited, on="session_id", how="anti").height
         ),
     }
-    updated = merged.with_columns(pl.coalesce(f"{name}_new", name).alias(name) for name in _SAID)
     notes = [note.format(count) for note, count in counts.items() if count]
     return updated.select(draws.columns).sort(DRAW_KEY), notes or ["No new follow-up answers."]
 

@@ -10,11 +10,13 @@ import polars as pl
 from unheard.estimation import Analysis
 from unheard.estimation.answers import MIN_ANSWERS
 from unheard.estimation.stats.arrays import Flags, Floats
-from unheard.followup.eligibility import eligible_sessions
+from unheard.followup.eligibility import eligible
 from unheard.followup.forecast import Forecaster, Silent
-from unheard.followup.second_wave import CALLABLE, stored_silent_invitees
-from unheard.store.draws import CAME_BACK
+from unheard.followup.second_wave import CALLABLE, silent_invitees
+from unheard.followup.sheets import read_do_not_contact
+from unheard.store.draws import awaited
 from unheard.store.schemas import DRAWS
+from unheard.store.sessions import newest_data
 from unheard.store.tables import Store
 from unheard.workspace.followup_settings import FollowupSettings
 from unheard.workspace.settings import Settings
@@ -209,13 +211,14 @@ def stored_planner(
     """For a workspace as it stands; None without non-raters."""
     if not len(analysis.non_rater_p):
         return None
-    waiting = store.read("draws", DRAWS).filter(~CAME_BACK, "invited", pl.col("goal") != "teach")
+    draws, rules, now = store.read("draws", DRAWS), settings.followup, newest_data(sessions)
+    barred = read_do_not_contact(rules.do_not_contact)
     return Planner(
         analysis,
-        settings.followup,
-        undrawn=eligible_sessions(store, settings, sessions).height,
-        silent=stored_silent_invitees(store, settings, sessions),
-        waiting=waiting.height,
+        rules,
+        undrawn=eligible(sessions, draws, rules, now=now, do_not_contact=barred).height,
+        silent=silent_invitees(sessions, draws, rules, now=now, do_not_contact=barred),
+        waiting=awaited(draws).height,
     )
 
 

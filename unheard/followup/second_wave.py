@@ -15,29 +15,13 @@ from unheard.followup.eligibility import contactable
 from unheard.followup.plans import as_draws, customer_codes
 from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw, further_chances
-from unheard.followup.sheets import read_do_not_contact
 from unheard.schema import GIVEN_CUSTOMER_ID, Status
 from unheard.store.draws import IS_SECOND_WAVE, SECOND_WAVE
 from unheard.store.schemas import DRAWS
-from unheard.store.sessions import newest_data
-from unheard.store.tables import Store
 from unheard.workspace.followup_settings import FollowupSettings
-from unheard.workspace.settings import Settings
 
 # Those who may still be put on a call list, of the rows of `silent_invitees`.
 CALLABLE = ~pl.col("drawn") & pl.col("followup_rating").is_null()
-
-
-def stored_silent_invitees(
-    store: Store, settings: Settings, sessions: pl.DataFrame
-) -> pl.DataFrame:
-    return silent_invitees(
-        sessions,
-        store.read("draws", DRAWS),
-        settings.followup,
-        now=newest_data(sessions),
-        do_not_contact=read_do_not_contact(settings.followup.do_not_contact),
-    )
 
 
 def silent_invitees(

@@ -43,6 +43,11 @@ def with_followups(
     )
 
 
+def awaited(draws: pl.DataFrame) -> pl.DataFrame:
+    """The invitations and calls that would measure, on sheets that have not come back."""
+    return draws.filter("invited", pl.col("goal") != "teach").filter(~CAME_BACK)
+
+
 def in_sheet_order(invited: pl.DataFrame) -> pl.DataFrame:
     """Random within a plan, so whoever sends only the first part still sends a fair sample."""
     places = [
