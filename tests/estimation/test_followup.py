@@ -353,7 +353,7 @@ def test_the_planner_names_a_plan_that_helps_at_any_reply_rate(rate):
 
     outlook = Planner(analyse(world.table), FollowupSettings(reply_rate=rate)).outlook()
 
-    assert achieved(world, outlook.cheapest) < 0.83 * outlook.now
+    assert achieved(world, outlook.cheapest) < 0.9 * outlook.now
     assert all(it.invitations or it.with_more_replies for it in outlook.targets)
 
 

@@ -1,6 +1,5 @@
 """What a follow-up budget buys, and the cheapest plan for a given precision."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from unheard.estimation import Analysis
 from unheard.estimation.answers import MIN_ANSWERS
-from unheard.estimation.stats.arrays import Flags, Floats
+from unheard.estimation.stats.arrays import Flags, Floats, ratio
 from unheard.followup.eligibility import eligible
 from unheard.followup.forecast import Forecaster, Silent
 from unheard.followup.second_wave import CALLABLE, silent_invitees
@@ -24,7 +23,8 @@ from unheard.workspace.settings import Settings
 POINTS = (5, 3, 2)
 REPLY_RATES = (0.1, 0.2, 0.4, 0.7)
 CALL_REPLY_RATES = (0.4, 0.6, 0.9)
-_HELPFUL_CUT = 0.25  # of the range
+_HELPFUL_CUT, _LEAST_CUT = 0.25, 0.1  # of the range
+_REASONABLE = 2 / 3  # of what any budget could bring
 _NARROW = max(POINTS) / 100
 _STEPS = (10, 12, 14, 16, 18, 20, 23, 26, 30, 35, 40, 45, 50, 60, 70, 80, 90)
 _ROUND_NUMBERS = np.array([0, *(step * 10**power for power in range(4) for step in _STEPS)])
@@ -118,16 +118,15 @@ class Planner:
         self._foreseen: dict[float, _Options] = {}
 
     def outlook(self) -> Outlook:
-        now, helpful = self._forecaster.now, self._helpful()
-        best = float(np.nanmin(self._options(self._call_rate).margin, initial=now))
+        helpful = self._helpful()
         return Outlook(
             reply_rate=self._rate,
             call_reply_rate=self._call_rate,
             reach=self._reach,
             undrawn=self._undrawn,
             waiting=self._waiting,
-            now=now,
-            best=best,
+            now=self._forecaster.now,
+            best=self._best(self._call_rate),
             targets=tuple(map(self._target, POINTS)),
             cheapest=helpful,
             by_reply_rate=(
@@ -159,31 +158,39 @@ class Planner:
         )
 
     def _target(self, points: int) -> Target:
-        plan = self._first(lambda options: options.margin <= points / 100)
-        if plan and plan.call_reply_rate == self._call_rate:
+        margin = self._options(self._call_rate).margin
+        if plan := self._cheapest(margin <= points / 100, self._call_rate):
             return Target(points, plan.invitations, plan.sessions, plan.calls)
-        return Target(points, None, None, None, plan)
+        return Target(points, None, None, None, self._with_more_replies(points / 100))
 
     def _helpful(self) -> Plan | None:
         """It narrows the range by a quarter, or rests one that is narrow already on answers."""
-        now, untested = self._forecaster.now, self._forecaster.silent_share > 0.5
+        now, options = self._forecaster.now, self._options(self._call_rate)
+        # The last points before the best cost far more than they are worth.
+        within_reason = 1 - _REASONABLE * (1 - ratio(self._best(self._call_rate), now))
+        goal = float(np.clip(within_reason, 1 - _HELPFUL_CUT, 1 - _LEAST_CUT)) * now
+        helps = options.margin < goal
+        if self._forecaster.silent_share > 0.5:
+            helps |= (options.silent_share <= 0.5) & (options.margin <= _NARROW)
+        plan = self._cheapest(helps, self._call_rate)
+        return plan or (self._with_more_replies((1 - _HELPFUL_CUT) * now) if now else None)
 
-        def helps(options: _Options) -> Flags:
-            tests = (options.silent_share <= 0.5) & (options.margin <= _NARROW)
-            return (options.margin < (1 - _HELPFUL_CUT) * now) | (tests & untested)
+    def _with_more_replies(self, margin: float) -> Plan | None:
+        """At the least call reply rate that gives this margin with room to spare."""
+        better = (tenths / 10 for tenths in range(1, 10) if tenths / 10 > self._call_rate)
+        rate = next((it for it in better if self._best(it) <= (1 - _HELPFUL_CUT) * margin), 1.0)
+        return self._cheapest(self._options(rate).margin <= margin, rate)
 
-        return self._first(helps)
+    def _cheapest(self, is_enough: Flags, call_rate: float) -> Plan | None:
+        if not is_enough.any():
+            return None
+        place = is_enough.argmax()
+        invitations, sessions, calls = map(int, self._budgets[:, place])
+        margin = float(self._options(call_rate).margin[place])
+        return Plan(invitations, sessions, calls, self._rate, call_rate, margin)
 
-    def _first(self, is_enough: Callable[[_Options], Flags]) -> Plan | None:
-        """The cheapest at the expected call reply rate, else at the least that has any."""
-        better = (tenths / 10 for tenths in range(1, 11) if tenths / 10 > self._call_rate)
-        for call_rate in (self._call_rate, *better):
-            options = self._options(call_rate)
-            for place in np.flatnonzero(is_enough(options)):
-                invitations, sessions, calls = map(int, self._budgets[:, place])
-                margin = float(options.margin[place])
-                return Plan(invitations, sessions, calls, self._rate, call_rate, margin)
-        return None
+    def _best(self, call_rate: float) -> float:
+        return float(np.nanmin(self._options(call_rate).margin, initial=self._forecaster.now))
 
     def _options(self, call_rate: float) -> _Options:
         if call_rate not in self._foreseen:
