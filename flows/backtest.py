@@ -14,12 +14,13 @@ from unheard.tasks.steps import log
 
 
 @flow
-def backtest(draws: int = 20, response: float = 0.16, seed: int = 0) -> list[dict[str, Any]]:
-    """Hide known ratings under nine response rules, refit, and see how close each method comes.
+def backtest(draws: int = 20, response: float | None = None, seed: int = 0) -> list[dict[str, Any]]:
+    """Hide known ratings under 23 response rules, refit, and see how close each method comes.
 
     Args:
         draws: Repeats of each rule.
-        response: The share of the ratings that stays known in a draw.
+        response: The share of the ratings that stays known in a draw. By default 16%, or as
+            much more as an estimate needs.
         seed: Fixes which ratings are hidden.
     """
     workspace = current_workspace()

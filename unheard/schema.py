@@ -1,8 +1,11 @@
 """The columns that the parts of the system hand to each other."""
 
 from enum import StrEnum
+from itertools import islice
 
 import polars as pl
+
+from unheard.leakage import leaks
 
 TIME = pl.Datetime("us", "UTC")
 SPEAKER = pl.Enum(["customer", "agent", "bot"])
@@ -111,6 +114,10 @@ _OTHER_COLUMNS = {
     *("p_dissatisfied", "own_words_score", "model_version"),
     *PROFILE,
 }
+# So many attributes at most are circumstances, these first. Each costs time and memory.
+_MOST_ATTRIBUTES = 12
+_ASKED = [Status.RATED, Status.PENDING, Status.UNANSWERED]
+_USUAL_ATTRIBUTES = ("team", "channel", "topic", "disconnected_by", "agent_id")
 
 
 def is_attribute(column: str) -> bool:
@@ -125,6 +132,27 @@ def attributes(table: pl.DataFrame) -> list[str]:
 
 
 def circumstances(sessions: pl.DataFrame) -> list[str]:
-    """The session table's columns that may bear on who answers, whatever the feeling."""
-    named = ("source", "channel", "disconnected_by")
-    return [*CIRCUMSTANCES, *(name for name in named if name in sessions)]
+    """The session table's columns that may bear on who answers, whatever the feeling.
+
+    Give the non-raters too: only they show an attribute that is known for raters alone.
+    """
+    derived = [name for name in ("source", "found_topic", "replied_by") if name in sessions]
+    own = sorted(attributes(sessions), key=lambda name: (name not in _USUAL_ATTRIBUTES, name))
+    asked = pl.DataFrame([sessions[name] for name in ("dissatisfied", *own)])
+    if "status" in sessions:
+        asked = asked.filter(sessions["status"].is_in(_ASKED))
+    sound = (
+        name
+        for name in own
+        if _recurs(asked[name]) and not leaks(name, asked[name], asked["dissatisfied"])
+    )
+    return [*CIRCUMSTANCES, *derived, *islice(sound, _MOST_ATTRIBUTES)]
+
+
+def _recurs(values: pl.Series) -> bool:
+    """Whether an attribute holds groups or quantities, and is no constant or code of its own."""
+    sample = values.alias("value").drop_nulls()
+    sample = sample.sample(min(len(sample), 2_000), seed=0)
+    is_numeric = not sample.cast(pl.Float64, strict=False).has_nulls()
+    varies = sample.n_unique() + values.has_nulls() > 1
+    return varies and (is_numeric or sample.n_unique() < len(sample) / 2)

@@ -41,9 +41,11 @@ def test_finds_that_the_unhappy_answer():
     assert result.overturn_odds < 1
 
 
-def test_the_range_spans_both_assumptions(result):
-    transcript, selection = result.methods["transcript"], result.methods["selection"]
-    assert (result.non_raters.low, result.non_raters.high) == (transcript.low, selection.high)
+def test_the_range_spans_the_assumptions_that_stand(result):
+    assert (result.spanned, result.refuted) == (("transcript", "selection", "joint"), ())
+    transcript, selection, joint = map(result.methods.get, result.spanned)
+    assert result.non_raters.low == transcript.low
+    assert result.non_raters.high == max(selection.high, joint.high)
     assert transcript.estimate < result.non_raters.estimate < selection.estimate
 
 

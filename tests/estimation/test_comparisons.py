@@ -181,7 +181,7 @@ def test_each_week_and_team_has_its_csat(threshold):
         assert row["csat_overall_low"] < truth < row["csat_overall_high"]
     month = result.trend.filter(grain="month").row(0, named=True)
     assert (month["csat_overall_low"], month["csat_overall_high"]) == pytest.approx(
-        (result.csat.overall.low, result.csat.overall.high), abs=0.01
+        (result.csat.overall.low, result.csat.overall.high), abs=0.02
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit, logit
 
 from unheard import InputError, estimate_bias
-from unheard.backtest import OPPOSING, RULES
+from unheard.backtest import RULES, Rule
 from unheard.estimation import Interval, analyse
 from unheard.estimation.answers import MIN_ANSWERS, estimate_followup
 from unheard.estimation.results import UNKNOWN, ModelRange
@@ -17,6 +17,8 @@ from unheard.followup.sampling import draw
 from unheard.workspace.followup_settings import FollowupSettings
 
 ANYONE, HAPPY = RULES[:2]
+# In this world, whose scores are calibrated, the two pulls all but cancel.
+HIDDEN = Rule("hidden", "The happy answer, and the curt", dissatisfied=-1.2, score=1.2)
 
 
 class World:
@@ -81,8 +83,8 @@ def width(ranges):
     return np.mean([it.width for it in ranges])
 
 
-def test_answers_settle_what_opposing_causes_hid():
-    world = World(OPPOSING)
+def test_answers_settle_what_cancelling_causes_hid():
+    world = World(HIDDEN)
     before = estimate_bias(world.table)
 
     after = estimate_bias(world.followed_up(1200))
@@ -91,7 +93,8 @@ def test_answers_settle_what_opposing_causes_hid():
     assert (after.basis, after.non_raters.covers(world.truth)) == ("followup", True)
     assert (after.followup.invited, after.followup.answered) == (1200, 1200)
     assert after.followup.borne_out is False
-    assert (after.raters, after.rated) == (before.raters, before.rated)
+    assert astuple(after.raters) == pytest.approx(astuple(before.raters))
+    assert after.rated == before.rated
     json.dumps(after.to_dict(), allow_nan=False)
 
 
@@ -163,8 +166,8 @@ def test_the_silent_keep_a_range_that_is_no_wider_than_before(replies):
     assert width(it.non_raters for it in results) < width(it.model_range for it in results)
 
 
-def test_answers_that_refute_both_assumptions_speak_for_the_silent_too():
-    world = World(OPPOSING, size=20_000)
+def test_answers_that_refute_every_assumption_speak_for_the_silent_too():
+    world = World(HIDDEN, size=20_000)
 
     result = estimate_bias(world.followed_up(3000, (0.3, 0.3)))
 

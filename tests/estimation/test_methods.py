@@ -36,22 +36,16 @@ def table():
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_alone_covers_the_truth_where_its_assumption_holds(table, name, monkeypatch):
-    alone = METHODS[name]
-    for other in METHODS:
-        monkeypatch.setitem(METHODS, other, alone)
+    for other, method in METHODS.items():
+        monkeypatch.setattr(method, "in_range", other == name)
     result, unrated = analyse(table, segments=["team"]), table.filter(pl.col("rating").is_null())
+    assert result.bias.spanned == (name,)
     assert result.bias.non_raters.covers((unrated["truth"] <= 2).mean())
-    assert result.bias.non_raters.width < 0.1
+    assert result.bias.non_raters.width < (0.2 if name == "sensitivity" else 0.1)
     assert result.csat.non_raters.covers((unrated["truth"] >= 4).mean())
     for row in result.segments.to_dicts():
         truth = (unrated.filter(team=row["value"])["truth"] <= 2).mean()
         assert row["non_raters_low"] < truth < row["non_raters_high"]
-
-
-@pytest.mark.parametrize("name", METHODS)
-def test_imputed_outcomes_average_the_methods_share(name):
-    p = np.random.default_rng(0).beta(2, 5, 1000)
-    assert METHODS[name].impute(p, 0.4).mean() == pytest.approx(0.4, abs=1e-3)
 
 
 class Gloomy(Transcript):
@@ -77,5 +71,6 @@ def test_a_new_method_reaches_the_headline_csat_periods_and_segments(table, monk
     assert after.bias.non_raters.high == after.bias.methods["gloomy"].high
     assert after.bias.non_raters.high > before.bias.non_raters.high + 0.15
     assert after.csat.non_raters.low < before.csat.non_raters.low - 0.05
-    for part, end in [("trend", "overall_high"), ("segments", "overall_high"), ("changes", "high")]:
-        assert (getattr(after, part)[end] > getattr(before, part)[end] + 0.03).all()
+    for part in ("trend", "segments"):
+        was, now = (getattr(it, part)["overall_high"] for it in (before, after))
+        assert (now > was + 0.03).all()

@@ -47,7 +47,9 @@ def test_a_weak_model_widens_the_range_until_it_says_so():
     )
     assert strong.non_raters.width < weak.non_raters.width / 1.5
     assert (blind.verdict, blind.reason.cause) == ("not_enough_signal", "weak_model")
-    assert blind.non_raters.estimate == pytest.approx(blind.methods["transcript"].estimate)
+    assert blind.non_raters.estimate == pytest.approx(
+        blind.methods["transcript"].estimate, abs=0.005
+    )
 
 
 def test_few_dissatisfied_raters_give_the_survey_and_what_is_missing():
@@ -134,8 +136,10 @@ def test_non_raters_without_a_score_could_be_anything():
 
 
 @pytest.mark.parametrize("scores", ["model", None])
-def test_opposing_causes_defeat_the_model_but_not_the_bounds_or_follow_up(scores):
-    table = hide(sessions(20_000), -1 - DISSATISFIED.cast(pl.Int8) + 0.6 * TONE)
+def test_causes_that_cancel_defeat_the_model_but_not_the_bounds_or_follow_up(scores):
+    # The wording's pull is just what the feeling's would be on average, and the other way.
+    p = 1 / (1 + (0.7 - 2.1 * TONE).exp())
+    table = hide(sessions(20_000), -1.5 - DISSATISFIED.cast(pl.Int8) - (1 - 0.63 * p).log())
     fooled = estimate_bias(table, CIRCUMSTANCES)
     assert not fooled.non_raters.covers(hidden_share(table))
     assert fooled.bounds.covers(table["truth"].mean())

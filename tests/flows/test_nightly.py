@@ -3,6 +3,7 @@ import logging
 import httpx
 import polars as pl
 
+from unheard.estimation.methods import METHODS
 from unheard.flows.backtest import backtest
 from unheard.flows.followup import followup
 from unheard.flows.ingest import ingest
@@ -32,7 +33,7 @@ def test_a_run_finds_the_simulated_bias(first_run, exports):
         < true_share(first_run, exports)
         < summary["non_raters"]["high"]
     )
-    assert set(summary["methods"]) == {"count", "transcript", "selection"}
+    assert set(summary["methods"]) == {"count", *METHODS}
     assert summary["model"]["version"] == 1
     assert summary["funnel"].pop("all") == exports.sessions == sum(summary["funnel"].values())
 
@@ -147,7 +148,7 @@ def test_readers_labels_stay_out_of_the_estimate_and_reach_the_kappa(trained, fi
 
 
 def test_the_backtest_reports_every_rule_and_method(trained):
-    rows = pl.DataFrame(backtest(draws=1, response=0.8))
-    assert rows["rule"].n_unique() == 9
-    assert set(rows["method"]) == {"survey", "count", "transcript", "selection", "headline"}
+    rows = pl.DataFrame(backtest(draws=1))
+    assert rows["rule"].n_unique() == 23
+    assert set(rows["method"]) == {"survey", "count", *METHODS, "headline"}
     assert pl.read_csv(trained.root / "reports/backtest.csv").height == rows.height

@@ -7,6 +7,7 @@ import pytest
 
 from reading import unscored, words
 from unheard.estimation import restatements
+from unheard.estimation.methods.sensitivity import MOST_ODDS
 from unheard.report.content import Report
 from unheard.report.opening import headline
 from unheard.report.page import listed_sessions, render, without_sessions
@@ -159,3 +160,23 @@ def test_without_its_review_list_a_page_names_no_session(report):
     assert "was removed" in words(cleared, "review")
     assert words(cleared, "followup") == words(page, "followup")
     assert (listed_sessions(cleared), without_sessions(cleared)) == ([], cleared)
+
+
+@pytest.mark.parametrize(
+    ("refuted", "spanned", "said", "unsaid"),
+    [
+        ((), ("selection",), ["refute none", "The feeling itself decides"], ["2.5 times the"]),
+        (
+            ("no_wording_effect", "linear_wording_effect"),
+            ("sensitivity",),
+            ["refute these", "is left out", "counts evenly", f"up to {MOST_ODDS} times"],
+            ["refute none", "The feeling itself decides", "every kind of chat"],
+        ),
+        (("constant_feeling_effect",), ("selection",), ["every kind of chat"], ["is left out"]),
+    ],
+)
+def test_the_page_says_which_assumptions_the_data_refute(report, refuted, spanned, said, unsaid):
+    bias = replace(report.analysis.bias, refuted=refuted, spanned=("transcript", "joint", *spanned))
+    page = render(replace(report, analysis=replace(report.analysis, bias=bias)))
+    text = words(page, "assumptions")
+    assert [it for it in (*said, *unsaid) if it in text] == said

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from unheard import InputError
-from unheard.backtest import ALL_RULES
+from unheard.backtest import OPPOSING, RULES
 from unheard.simulation import exports, simulate
 
 PAPER_SESSIONS = 173_886
@@ -96,7 +96,9 @@ def test_a_seed_repeats_and_another_differs(tmp_path):
 
 
 def test_a_rule_changes_only_who_answers(tmp_path):
-    runs = {r.name: simulate(tmp_path / r.name, sessions=600, rule=r.name) for r in ALL_RULES}
+    runs = {
+        r.name: simulate(tmp_path / r.name, sessions=600, rule=r.name) for r in (*RULES, OPPOSING)
+    }
     assert len({run.messages_path.read_bytes() for run in runs.values()}) == 1
     assert len({run.truth_path.read_bytes() for run in runs.values()}) == 1
     surveyed = {name: pl.read_csv(run.ratings_path)["rating"].mean() for name, run in runs.items()}

@@ -10,17 +10,19 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
-from unheard.backtest.rules import ALL_RULES, Rule
+from unheard.backtest.response import Response, choose_response
+from unheard.backtest.rules import ALL_RULES, TABLE_RULES, Rule
 from unheard.errors import InputError
 from unheard.estimation import estimate_bias
-from unheard.estimation.results import UNKNOWN, Verdict
+from unheard.estimation.methods import METHODS
+from unheard.estimation.results import UNKNOWN, Reason, Verdict
 from unheard.estimation.sessions import require
 
 # From which rows' ratings are known, to an out-of-sample score for every row.
 Refit = Callable[[NDArray[np.bool_]], NDArray[np.float64]]
 
 VERDICTS: tuple[str, ...] = get_args(Verdict)
-_MODEL_METHODS = ("count", "transcript", "selection")
+_MODEL_METHODS = ("count", *METHODS)
 
 
 def backtest(
@@ -29,21 +31,24 @@ def backtest(
     circumstances: Sequence[str] = (),
     *,
     draws: int = 20,
-    response: float = 0.16,
+    response: float | None = None,
     seed: int = 0,
-    rules: Sequence[Rule] = ALL_RULES,
+    rules: Sequence[Rule] | None = None,
     min_ratings: int = 50,
     on_draw: Callable[[], None] | None = None,
 ) -> pl.DataFrame:
     """A row for each rule and method, judged on the share dissatisfied among the hidden ratings.
 
     `table` holds rated sessions, with the columns that the rules read. Without a `score`, the
-    rules about wording use the scores of `refit` on all the ratings.
+    rules about wording use the scores of `refit` on all the ratings. The default rules are
+    `TABLE_RULES`, or `ALL_RULES` after `traits.with_traits`. Without a `response`, each rule keeps
+    16% of the ratings, or as many more as an estimate needs, up to 80%.
 
-    The methods are `survey` (the raters' own share), `count`, `transcript`, `selection` and
+    The methods are `survey` (the raters' own share), `count`, those of the estimate, and
     `headline`. `bias`, `error` (absolute), `coverage` and `width` are means over the `estimated`
-    draws, in which the method gave a figure. Only `headline` has the share of draws that ended
-    in each verdict, and `decided_coverage`, which leaves out those with `not_enough_signal`.
+    draws, in which the method gave a figure; a `note` says why some gave none. Only `headline` has
+    the shares of draws that ended in each verdict, pointed the `wrong_way` or had `wording_found`,
+    and `decided_coverage`, which leaves out those with `not_enough_signal`.
 
     These scores never saw a rating, so there is nothing to refit:
 
@@ -60,6 +65,8 @@ def backtest(
     require(table, ["dissatisfied", *circumstances])
     if table.is_empty() or table["dissatisfied"].has_nulls():
         raise InputError("A backtest hides known ratings. Give it rated sessions, and only those.")
+    if rules is None:
+        rules = ALL_RULES if "_topic" in table.columns else TABLE_RULES
     if draws < 1 or not rules:
         raise InputError("A backtest needs at least one rule and one draw.")
     if "score" not in table.columns or table["score"].has_nulls():
@@ -67,11 +74,11 @@ def backtest(
 
     rows = []
     for rule in rules:
-        for known in hidings(table, rule, draws=draws, response=response, seed=seed):
-            outcomes = _one_draw(table, known, refit, circumstances, min_ratings)
-            rows += [
-                {"rule": rule.name, "description": rule.description, **row} for row in outcomes
-            ]
+        kept = choose_response(table, rule, response, min_ratings)
+        about = {"rule": rule.name, "description": rule.description, "response": kept.rate}
+        for known in hidings(table, rule, draws=draws, response=kept.rate, seed=seed):
+            outcomes = _one_draw(table, known, refit, circumstances, min_ratings, kept)
+            rows += [about | row for row in outcomes]
             if on_draw:
                 on_draw()
     return _summarise(pl.DataFrame(rows, infer_schema_length=None))
@@ -102,6 +109,7 @@ def _one_draw(
     refit: Refit,
     circumstances: Sequence[str],
     min_ratings: int,
+    kept: Response,
 ) -> Iterator[dict[str, object]]:
     dissatisfied = table["dissatisfied"].cast(pl.Boolean).to_numpy()
     trainable = min(dissatisfied[known].sum(), (~dissatisfied[known]).sum()) >= min_ratings
@@ -122,16 +130,28 @@ def _one_draw(
             "ratings": result.rated,
             "auc": result.auc,
             "truth": truth,
+            "surveyed": result.raters.estimate,
             "verdict": result.verdict if method == "headline" else None,
+            "wording_found": "no_wording_effect" in result.refuted,
+            "note": _why(result.reason, kept, min_ratings) if figure.estimate is None else None,
             **asdict(figure),
         }
 
 
+def _why(reason: Reason | None, kept: Response, min_ratings: int) -> str | None:
+    if reason is None or reason.cause != "too_few_ratings":
+        return reason.message if reason else None
+    why = f"Keeping {kept.rate:.0%} leaves under {min_ratings} ratings of one class."
+    return f"{why} It takes about {kept.ratings_needed:,} in all." if kept.ratings_needed else why
+
+
 def _summarise(draws: pl.DataFrame) -> pl.DataFrame:
-    draws = draws.cast(dict.fromkeys(("estimate", "truth", "auc"), pl.Float64))
+    draws = draws.cast(dict.fromkeys(("estimate", "truth", "surveyed", "auc"), pl.Float64))
     miss = pl.col("estimate") - pl.col("truth")
     estimated, verdict = miss.is_not_null(), pl.col("verdict")
     covers = pl.col("truth").is_between("low", "high")
+    is_higher = pl.col("truth") > pl.col("surveyed")
+    says_higher, says_lower = (verdict == f"non_raters_{it}_satisfied" for it in ("less", "more"))
     return draws.group_by("rule", "description", "method", maintain_order=True).agg(
         pl.len().cast(pl.Int64).alias("draws"),
         estimated.sum().cast(pl.Int64).alias("estimated"),
@@ -142,4 +162,8 @@ def _summarise(draws: pl.DataFrame) -> pl.DataFrame:
         width=(pl.col("high") - pl.col("low")).filter(estimated).mean(),
         decided_coverage=covers.filter(verdict != "not_enough_signal").mean(),
         **{name: (verdict == name).mean() for name in VERDICTS},
+        wrong_way=pl.when(is_higher).then(says_lower).otherwise(says_higher).mean(),
+        wording_found=pl.col("wording_found").filter(estimated & verdict.is_not_null()).mean(),
+        response=pl.first("response"),
+        note=pl.col("note").cast(pl.String).drop_nulls().first(),
     )

@@ -153,8 +153,14 @@ def followup(
 def backtest(
     draws: Annotated[int, typer.Option(min=1, help="Repeats of each rule.")] = 20,
     response: Annotated[
-        float, typer.Option(min=0.001, max=0.9, help="The share of ratings that stays known.")
-    ] = 0.16,
+        float | None,
+        typer.Option(
+            min=0.001,
+            max=0.9,
+            help="The share of ratings that stays known.",
+            show_default="0.16, or as much more as an estimate needs",
+        ),
+    ] = None,
     seed: SeedOption = 0,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     config: ConfigOption = None,
@@ -166,14 +172,35 @@ def backtest(
     rows = flows.backtest(draws, response, seed)
     if as_json:
         display.show_json(rows)
-        return
-    shown = ["error", "coverage", "width", "not_enough_signal"]
+    else:
+        _show_backtest(rows)
+
+
+def _show_backtest(rows: list[dict[str, Any]]) -> None:
+    surveys, headlines = ([it for it in rows if it["method"] == m] for m in ("survey", "headline"))
+    shown = {
+        "error": "Best guess's error",
+        "coverage": "Covers",
+        "width": "Width",
+        "wrong_way": "Wrong way",
+        "not_enough_signal": "No verdict",
+    }
     cells = [
-        (row["rule"], row["method"], *(display.percent(row[name]) for name in shown))
-        for row in rows
+        (
+            row["rule"],
+            *map(display.percent, [row["response"], survey["error"], *map(row.get, shown)]),
+        )
+        for survey, row in zip(surveys, headlines, strict=True)
+        if row["estimated"]
     ]
-    columns = ["Who answers", "Method", "Mean error", "Covers", "Width", "No verdict"]
-    display.show_table("The share dissatisfied among the hidden ratings", columns, cells)
+    if cells:
+        columns = ["Who answers", "Ratings kept", "Survey's error", *shown.values()]
+        display.show_table("The share dissatisfied among the hidden ratings", columns, cells)
+    else:
+        print("No rule left enough for an estimate.")
+    for row in headlines:
+        if not row["estimated"]:
+            print(f"{row['rule']}: no estimate. {row['note']}")
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -65,10 +65,10 @@ def estimate_bias(
     `customer_id`, `offered` and the `followup_*` columns. `circumstances` names columns that may
     bear on who answers, such as a chat's length or channel.
 
-    The ranges span two assumptions: that answering depends only on what the transcript shows
-    (missing at random), and that it depends on the feeling and the circumstances but not
-    otherwise on the wording (missing not at random). They are not bounds. Follow-up answers
-    replace them as far as invitees reply.
+    The ranges span several assumptions: that answering depends only on what the transcript shows
+    (missing at random), on the feeling and the circumstances (missing not at random), or on the
+    wording as well. They widen where the data show more at work, and `refuted` says why. They are
+    not bounds. Follow-up answers replace them as far as invitees reply.
 
     Here the satisfied answer three times as often:
 
@@ -84,7 +84,7 @@ def estimate_bias(
     >>> round(result.raters.estimate, 2), result.verdict
     (0.17, 'non_raters_less_satisfied')
     >>> round(result.non_raters.low, 2), round(result.non_raters.high, 2)
-    (0.29, 0.48)
+    (0.29, 0.51)
     """
     return summarise(fit(read_sessions(table, circumstances), min_ratings, cross_fitted=False))
 

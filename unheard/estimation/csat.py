@@ -72,7 +72,7 @@ def _non_raters(fitted: Fitted, bias: BiasEstimate, top_two: Flags) -> tuple[Int
     if not conversions:
         return UNKNOWN, "model"
     if bias.basis == "followup":  # answers without a rating: this method allows for the levels
-        return conversions["selection"].convert(share), "followup"
+        return conversions["joint"].convert(share), "followup"
     return _converted(replace(fitted.model_range(), span=share), conversions).span, "model"
 
 

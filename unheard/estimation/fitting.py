@@ -36,11 +36,12 @@ class Fitted:
 
     sessions: Sessions
     model: ResponseModel | None = None
-    methods: dict[str, Method] = field(default_factory=dict)
+    methods: dict[str, Method] = field(default_factory=dict)  # those that the range spans
     pooled: Pooled | None = None  # of all non-raters
     reason: Reason | None = None
     ratings_needed: RatingsNeeded | None = None
     auc: float | None = None
+    set_aside: dict[str, Method] = field(default_factory=dict)  # the other methods
 
     @property
     def p(self) -> Floats:
@@ -128,8 +129,12 @@ def _fit_methods(
         return Fitted(
             sessions, reason=Reason("scores_too_good", message + _OUT_OF_SAMPLE), auc=area
         )
-    methods = {name: method(model) for name, method in METHODS.items()}
-    return Fitted(sessions, model, methods, pool(model, methods, sessions.unrated), auc=area)
+    methods: dict[str, Method] = {}
+    for name, method in METHODS.items():
+        methods[name] = method(model, dict(methods))
+    set_aside = {name: methods.pop(name) for name in METHODS if not methods[name].in_range}
+    pooled = pool(model, methods, sessions.unrated)
+    return Fitted(sessions, model, methods, pooled, auc=area, set_aside=set_aside)
 
 
 def _surer_of_raters(model: ResponseModel) -> bool:

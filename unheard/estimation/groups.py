@@ -33,7 +33,7 @@ def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> pl.DataFrame:
     satisfied, dissatisfied, inside, outside = partition.strata.sizes.reshape(count, STRATA).T
     raters, unrated = satisfied + dissatisfied, inside + outside
 
-    estimates = {name: method.by_group(partition) for name, method in fitted.methods.items()}
+    estimates = {name: partition.estimates(method) for name, method in fitted.methods.items()}
     if not estimates:  # every non-rater is then outside the overlap, and these get no weight
         nothing = GroupEstimates(
             ranges(np.zeros(count), 0, 0), np.ones(count), np.zeros((count, 1))

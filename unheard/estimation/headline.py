@@ -8,6 +8,8 @@ from scipy.special import expit
 
 from unheard.estimation.answers import estimate_followup
 from unheard.estimation.fitting import Fitted
+from unheard.estimation.methods import METHODS
+from unheard.estimation.methods.base import Method
 from unheard.estimation.model.propensity import ResponseModel
 from unheard.estimation.results import (
     UNKNOWN,
@@ -18,7 +20,7 @@ from unheard.estimation.results import (
     Verdict,
 )
 from unheard.estimation.sessions import Sessions
-from unheard.estimation.span import Pooled
+from unheard.estimation.span import Pooled, pool
 from unheard.estimation.stats.arrays import Flags
 from unheard.estimation.stats.clusters import Cells
 from unheard.estimation.stats.intervals import difference, ranges, wilson
@@ -32,7 +34,7 @@ UNINFORMATIVE_WIDTH = 0.5
 def summarise(fitted: Fitted) -> BiasEstimate:
     result = survey_alone(fitted)
     if fitted.model and fitted.pooled:
-        result = _with_model(result, fitted.model, fitted.pooled)
+        result = _with_model(result, fitted.model, fitted.pooled, fitted.set_aside)
     return _with_followup(result, fitted)
 
 
@@ -63,7 +65,9 @@ def survey_alone(fitted: Fitted) -> BiasEstimate:
     )
 
 
-def _with_model(result: BiasEstimate, model: ResponseModel, pooled: Pooled) -> BiasEstimate:
+def _with_model(
+    result: BiasEstimate, model: ResponseModel, pooled: Pooled, set_aside: dict[str, Method]
+) -> BiasEstimate:
     sessions = model.sessions
     hits = int(sessions.dissatisfied.sum())
     surveyed = hits / result.rated
@@ -93,7 +97,10 @@ def _with_model(result: BiasEstimate, model: ResponseModel, pooled: Pooled) -> B
         edge = surveyed + math.copysign((at_random.high - at_random.estimate)[0], gap.low)
         overturn_odds = math.exp(-_tilt_for_share(model, edge))
 
-    tilt_is_known = pooled.estimates["selection"].reliability[0] > 0 and not model.tilt_at_limit
+    each = [pooled, pool(model, set_aside, sessions.unrated)] if set_aside else [pooled]
+    shares = {name: it for part in each for name, it in part.share.at().by_method.items()}
+    estimates = {name: it for part in each for name, it in part.estimates.items()}
+    tilt_is_known = estimates["selection"].reliability[0] > 0 and not model.tilt_at_limit
     return replace(
         result,
         non_raters=non_raters,
@@ -102,11 +109,14 @@ def _with_model(result: BiasEstimate, model: ResponseModel, pooled: Pooled) -> B
         verdict=verdict,
         reason=reason,
         never_offered=replace(result.never_offered, reads_like=_never_offered_share(model)),
-        methods={"count": count.interval(), **pooled.share.at().by_method},
+        methods={"count": count.interval(), **{name: shares[name] for name in METHODS}},
         chi_squared=chi_squared(hits, result.rated, counted, result.unrated),
         unlike_raters=outside,
         answer_odds=math.exp(-model.tilt) if tilt_is_known else None,
         overturn_odds=overturn_odds,
+        refuted=model.wording.refuted,
+        spanned=tuple(pooled.estimates),
+        circumstances=tuple(it for it in model.design.circumstances if not it.startswith("_")),
     )
 
 

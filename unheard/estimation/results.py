@@ -10,6 +10,8 @@ Verdict = Literal[
     "not_enough_signal",
 ]
 Basis = Literal["model", "followup"]
+# What the data can refute about who answers.
+Assumption = Literal["no_wording_effect", "linear_wording_effect", "constant_feeling_effect"]
 Cause = Literal[
     "too_few_ratings",
     "no_non_raters",
@@ -86,7 +88,7 @@ class ShortChats:
 
 @dataclass(frozen=True)
 class ModelRange:
-    """The model-based share of some non-raters, and each method's where there is a model."""
+    """The model-based share of some non-raters, and that of each method that it spans."""
 
     span: Interval
     by_method: dict[str, Interval] = field(default_factory=dict)
@@ -154,6 +156,9 @@ class BiasEstimate:
     answer_odds: float | None = None  # as `selection` fits it
     overturn_odds: float | None = None  # that would undo the verdict, in chats that read alike
     followup: FollowupEstimate | None = None
+    refuted: tuple[Assumption, ...] = ()
+    spanned: tuple[str, ...] = ()  # the `methods` that the model's range spans
+    circumstances: tuple[str, ...] = ()  # those that the model allows for
 
     def to_dict(self) -> dict[str, Any]:
         """The estimate as strict JSON values, under the keys of `summary.json`."""

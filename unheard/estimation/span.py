@@ -27,7 +27,7 @@ class Span:
 class Pooled:
     share: Span
     gap: Span
-    estimates: dict[str, PooledEstimate]
+    estimates: dict[str, PooledEstimate]  # of the methods that the range spans
 
 
 def envelope(figures: Iterable[Ranges]) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from unheard.backtest import ALL_RULES, Rule
+from unheard.backtest import TABLE_RULES, Rule
 from unheard.errors import InputError
 from unheard.simulation.dialogue import draw_dialogue
 from unheard.simulation.events import Events
@@ -58,7 +58,7 @@ def simulate(
     `first_id`. After each batch `on_progress` gets the number of sessions written so far.
     From `bot_from` a bot answers some chats, and from `incident_from` one topic goes wrong.
     """
-    rules = {known.name: known for known in ALL_RULES}
+    rules = {known.name: known for known in TABLE_RULES}
     if rule not in rules:
         raise InputError(f"There is no response rule '{rule}'. Choose from {', '.join(rules)}.")
     numbers = {"sessions": (sessions, 1), "days": (days, 1), "seed": (seed, 0)}

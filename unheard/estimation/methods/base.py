@@ -1,7 +1,8 @@
 """What every method must offer: the headline, periods, segments, CSAT and follow-up all use it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -14,6 +15,8 @@ from unheard.estimation.stats.intervals import Z95, Ranges
 
 # Each group's raters are joined by this many typical ones, so that a tiny group has a figure.
 _PSEUDO_RATERS = 2.0
+# At this standard error, a method has half its usual weight in the point estimate.
+_ILL_DETERMINED = 0.08
 
 
 class Stratum(IntEnum):
@@ -32,6 +35,13 @@ class Partition:
 
     strata: Cells
     raters: Cells  # a cell a group, over the rated sessions alone
+    _estimates: "dict[Method, GroupEstimates]" = field(default_factory=dict)
+
+    def estimates(self, method: "Method") -> "GroupEstimates":
+        """Worked out once, as other methods may build on them."""
+        if method not in self._estimates:
+            self._estimates[method] = method.by_group(self)
+        return self._estimates[method]
 
 
 @dataclass(frozen=True)
@@ -49,8 +59,7 @@ class GroupEstimates:
 
     share: Ranges  # with the group's own errors alone
     reliability: Floats
-    # Loadings on errors that all groups have in common, shape (groups, errors). A comparison of
-    # groups cancels most of them.
+    # Loadings on errors that all groups have in common, shape (groups, errors).
     shared_errors: Floats
 
     @property
@@ -70,8 +79,14 @@ class ClassMeans:
 class Method(ABC):
     """One assumption about who answers, and the non-raters' figures that follow from it."""
 
-    def __init__(self, model: ResponseModel) -> None:
-        self.model = model
+    def __init__(self, model: ResponseModel, earlier: Mapping[str, "Method"]) -> None:
+        """It may build on the methods that are listed `earlier`."""
+        self.model, self.earlier = model, earlier
+
+    @property
+    def in_range(self) -> bool:
+        """Whether the range spans this method, given what the data refute."""
+        return True
 
     @abstractmethod
     def pooled(self, weights: Floats) -> PooledEstimate:
@@ -84,11 +99,6 @@ class Method(ABC):
     @abstractmethod
     def class_means(self, answer: Flags) -> ClassMeans:
         """How often non-raters would have given an answer that is known for each rater."""
-
-    @staticmethod
-    @abstractmethod
-    def impute(p: Floats, share: float) -> Floats:
-        """What stands in for a silent invitee's outcome, if this method found this share."""
 
     def _mean_and_variances(
         self, weights: Floats, p: Floats, influence: Floats, prior_variance: float
@@ -111,6 +121,11 @@ class Method(ABC):
         means = classes.means(values)
         unseen = 2 * means * (1 - means) / self.model.sessions.unrated.sum()
         return ClassMeans(means, np.diag(classes.variances(values) + unseen))
+
+
+def reliability_of(interval: Ranges) -> Floats:
+    standard_error = (interval.high - interval.low) / (2 * Z95)
+    return 1 / (1 + (standard_error / _ILL_DETERMINED) ** 2)
 
 
 def shrunk_means(

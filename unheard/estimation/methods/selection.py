@@ -15,6 +15,7 @@ get Fieller's interval.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,25 +26,24 @@ from unheard.estimation.methods.base import (
     Method,
     Partition,
     PooledEstimate,
+    reliability_of,
     shrunk_means,
 )
 from unheard.estimation.model.levels import Classes
-from unheard.estimation.model.propensity import ResponseModel
-from unheard.estimation.model.separation import measure_separation
-from unheard.estimation.stats.active_inference import tilted
+from unheard.estimation.model.separation import Separation, measure_separation
 from unheard.estimation.stats.arrays import Flags, Floats, ratio
-from unheard.estimation.stats.intervals import Z95, Ranges, fieller
+from unheard.estimation.stats.intervals import fieller
 from unheard.estimation.stats.logistic import combine
-
-# At this standard error, the method has half its usual weight in the point estimate.
-_ILL_DETERMINED = 0.08
-_LEAST_SEPARATION = 0.01
 
 
 class Selection(Method):
-    def __init__(self, model: ResponseModel) -> None:
-        super().__init__(model)
-        self._separation = measure_separation(model)
+    @property
+    def in_range(self) -> bool:
+        return not self.model.wording.is_certain
+
+    @cached_property
+    def _separation(self) -> Separation:
+        return measure_separation(self.model)
 
     def pooled(self, weights: Floats) -> PooledEstimate:
         model, levels, z_squared = self.model, self._separation.levels, self._separation.z_squared
@@ -55,7 +55,7 @@ class Selection(Method):
         gap = share - model.sessions.rater_share
         interval = fieller(share, variance + from_levels, from_tilt, z_squared)
         gap_interval = fieller(gap, gap_variance + from_levels, from_tilt, z_squared)
-        estimate = PooledEstimate(interval, gap_interval, _reliability(interval))
+        estimate = PooledEstimate(interval, gap_interval, reliability_of(interval))
         if model.tilt_at_limit:  # the data would push it further still
             for figure in (interval, gap_interval):
                 (figure.high if model.tilt > 0 else figure.low)[:] = np.sign(model.tilt) * np.inf
@@ -92,7 +92,7 @@ class Selection(Method):
             np.minimum(ratio(separation**2, var_separation), self._separation.z_squared),
         )
         estimates = GroupEstimates(interval, np.ones_like(share), levels.errors(interval.estimate))
-        return replace(estimates, reliability=_reliability(estimates.with_shared_errors))
+        return replace(estimates, reliability=reliability_of(estimates.with_shared_errors))
 
     def class_means(self, answer: Flags) -> ClassMeans:
         classes, levels = Classes(self.model.sessions, self.model.weights), self._separation.levels
@@ -106,17 +106,6 @@ class Selection(Method):
             plain.covariance + left @ left.T - counted @ counted.T,
         )
 
-    @staticmethod
-    def impute(p: Floats, share: float) -> Floats:
-        """Values that average 1 over the dissatisfied, 0 over the satisfied and `share` over all.
-
-        Their mean stays right in any group that selects itself by feeling, as silent invitees
-        do here. A mean of probabilities would lag behind such a group.
-        """
-        q = tilted(p, share)
-        separation = max(float(q.var() / (q.mean() * (1 - q.mean()))), _LEAST_SEPARATION)
-        return np.asarray(share + (q - q.mean()) / separation)
-
     def _influence(self, weights: Floats) -> tuple[Floats, float]:
         """Each session moves the share through the tilt, and each rater through p too."""
         model = self.model
@@ -128,8 +117,3 @@ class Selection(Method):
         influence, outcome_prior = model.influence_of_raters(slope - absorbed)
         influence += leverage * (~model.sessions.rated - model.p_unrated)
         return influence, outcome_prior + response_prior
-
-
-def _reliability(interval: Ranges) -> Floats:
-    standard_error = (interval.high - interval.low) / (2 * Z95)
-    return 1 / (1 + (standard_error / _ILL_DETERMINED) ** 2)

@@ -20,7 +20,6 @@ from unheard.estimation.methods.base import (
     shrunk_means,
 )
 from unheard.estimation.model.levels import Classes
-from unheard.estimation.stats.active_inference import tilted
 from unheard.estimation.stats.arrays import Flags, Floats, ratio
 from unheard.estimation.stats.intervals import normal
 
@@ -53,7 +52,3 @@ class Transcript(Method):
     def class_means(self, answer: Flags) -> ClassMeans:
         classes = Classes(self.model.sessions, self.model.inverse_odds_weights)
         return self._reweighted_means(classes, answer)
-
-    @staticmethod
-    def impute(p: Floats, share: float) -> Floats:
-        return tilted(p, share)

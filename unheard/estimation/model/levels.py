@@ -104,9 +104,9 @@ def fit_level_tilts(model: ResponseModel, classes: Classes, unbiased_outcome: Fl
         _shapes(np.interp(model.log_odds[rows], quantiles, grid)) for rows in (rated, unrated)
     )
     # Take out what the circumstances explain, then what the share dissatisfied does.
-    by_circumstances = model.regress_on_circumstances(of_unrated)
-    of_raters = of_raters - by_circumstances @ model.rater_terms[: len(model.circumstances)]
-    of_unrated = of_unrated - by_circumstances @ model.circumstances[:, unrated]
+    forecast = model.forecast_by_circumstances(of_unrated)
+    of_raters = of_raters - forecast.compress(rated, axis=1)
+    of_unrated = of_unrated - forecast.take(unrated, axis=1)
     gaps = np.array([np.diff(classes.means(shape)) for shape in of_raters])
     of_raters, of_unrated = (
         of_raters - gaps * unbiased_outcome[rated],

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from unheard.estimation.model.design import Design
+from unheard.estimation.model.wording import Wording, fit_wording
 from unheard.estimation.sessions import Sessions
 from unheard.estimation.stats.arrays import Codes, Flags, Floats, Terms, ratio
 from unheard.estimation.stats.logistic import (
@@ -29,7 +30,7 @@ from unheard.estimation.stats.logistic import (
 # Prior standard deviations, in log-odds. They matter only where the data are thin.
 _FREE, _OUTCOME_EFFECT, _RESPONSE_EFFECT, _BEND = 10.0, 1.0, 5.0, 0.5
 _FEW_TERMS = 16
-_SAMPLE = 150_000
+_SAMPLE, _REGRESSION_SAMPLE = 150_000, 15_000
 # A session is outside the overlap if its odds of a rating are this many times below the usual.
 _OVERLAP_ODDS = 30.0
 
@@ -57,6 +58,10 @@ class ResponseModel:
     @property
     def tilt_at_limit(self) -> bool:
         return abs(self.tilt) > MAX_TILT - 1e-9
+
+    @cached_property
+    def wording(self) -> Wording:
+        return fit_wording(self.sessions, self.design, self.p, self.response, self.p_unrated)
 
     @cached_property
     def inverse_odds_weights(self) -> Floats:
@@ -92,11 +97,21 @@ class ResponseModel:
         influence[rated] = residual * combine(weights, self.rater_terms)
         return influence, prior_variance
 
-    def regress_on_circumstances(self, values: Floats) -> Floats:
-        """Least-squares coefficients for each row of values, given on the `unrated_sample`."""
-        terms = self.circumstances[:, self.unrated_sample].astype(np.float64)
+    def forecast_by_circumstances(self, values: Floats) -> Floats:
+        """Each session's least-squares forecast of values that are given on the `unrated_sample`.
+
+        Shape (rows, sample) gives (rows, sessions).
+        """
+        step, solver = self._least_squares
+        coefficients = (values[..., ::step] @ solver.T).astype(np.float32)
+        return np.asarray(coefficients @ self.circumstances, np.float64)
+
+    @cached_property
+    def _least_squares(self) -> tuple[int, Floats]:
+        step = max(1, len(self.unrated_sample) // _REGRESSION_SAMPLE)
+        terms = self.circumstances.take(self.unrated_sample[::step], axis=1).astype(np.float64)
         ridge = np.diag(np.r_[1e-9, np.ones(len(terms) - 1)])
-        return np.asarray(np.linalg.solve(terms @ terms.T + ridge, terms @ values.T).T)
+        return step, np.linalg.inv(terms @ terms.T + ridge) @ terms
 
     @property
     def circumstances(self) -> Terms:

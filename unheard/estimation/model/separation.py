@@ -11,7 +11,6 @@ import numpy as np
 from unheard.estimation.model.levels import Classes, LevelTilts, fit_level_tilts
 from unheard.estimation.model.propensity import ResponseModel
 from unheard.estimation.stats.arrays import Floats, ratio
-from unheard.estimation.stats.logistic import combine
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,7 @@ class Separation:
 
 def measure_separation(model: ResponseModel) -> Separation:
     rated = model.sessions.rated
-    forecast = model.regress_on_circumstances(model.p_tilted[model.unrated_sample])
-    expected = combine(forecast, model.circumstances)
+    expected = model.forecast_by_circumstances(model.p_tilted[model.unrated_sample])
     wording = model.p_tilted - expected
     classes = Classes(model.sessions, model.weights)
     separation = np.diff(classes.means(wording[rated]))[0]

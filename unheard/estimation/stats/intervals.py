@@ -30,6 +30,9 @@ class Ranges:
     def clip(self, floor: ArrayLike, ceiling: ArrayLike) -> "Ranges":
         return Ranges(*(np.clip(x, floor, ceiling) for x in (self.estimate, self.low, self.high)))
 
+    def shift(self, by: ArrayLike) -> "Ranges":
+        return Ranges(*(np.add(x, by) for x in (self.estimate, self.low, self.high)))
+
     def widen(self, down: ArrayLike, up: ArrayLike) -> "Ranges":
         """With an independent error that reaches this far each way."""
         return Ranges(
@@ -92,5 +95,5 @@ def fieller(
 
 def difference(first: Ranges, second: Ranges) -> Ranges:
     """`first - second` for independent figures, keeping lopsided ends (Newcombe's method)."""
-    moved = Ranges(*(end - second.estimate for end in (first.estimate, first.low, first.high)))
+    moved = first.shift(-second.estimate)
     return moved.widen(second.high - second.estimate, second.estimate - second.low)

@@ -16,7 +16,7 @@ from unheard.estimation.stats.arrays import Flags, Floats, Terms
 MAX_TILT = 4.0  # the likelihood can rise for ever as the share nears 0 or 1
 MAX_STEPS = 100
 _CHUNK = 8192  # sessions; keeps the work in the processor's cache
-_WARM_START = 50_000  # a large fit starts from a fit to about this many sessions
+_WARM_START = 20_000  # a large fit starts from a fit to about this many sessions
 
 # For coefficients and some sessions: their log-odds, and its derivative by each coefficient.
 Predictor = Callable[[Floats, slice], tuple[Floats, Floats]]
@@ -52,15 +52,23 @@ def fit_logistic(terms: Terms, outcome: Flags, prior_sd: Floats) -> Fit:
     return _maximise(predictor, outcome, prior_sd**-2.0, np.inf)
 
 
-def fit_tilted_logistic(terms: Terms, p: Floats, outcome: Flags, prior_sd: Floats) -> Fit:
-    """logit P(outcome) = h . terms + log(1 + p (e^g - 1)). The last coefficient is the tilt g."""
+def fit_tilted_logistic(
+    terms: Terms, p: Floats, outcome: Flags, prior_sd: Floats, modifiers: Terms | None = None
+) -> Fit:
+    """logit P(outcome) = h . terms + log(1 + p (e^(c . modifiers + g) - 1))
+
+    The coefficients are h, c and last the tilt g. `prior_sd` is for h and c.
+    """
+    count = len(terms)
+    modifying = terms[:0] if modifiers is None else modifiers
 
     def predictor(coefficients: Floats, rows: slice) -> tuple[Floats, Floats]:
-        tilted = p[rows] * np.exp(coefficients[-1])
+        tilted = p[rows] * np.exp(coefficients[count:-1] @ modifying[:, rows] + coefficients[-1])
         normaliser = 1 - p[rows] + tilted
         block = np.empty((len(coefficients), len(normaliser)))
-        block[:-1], block[-1] = terms[:, rows], tilted / normaliser
-        return coefficients[:-1] @ block[:-1] + np.log(normaliser), block
+        block[:count], block[-1] = terms[:, rows], tilted / normaliser
+        block[count:-1] = modifying[:, rows] * block[-1]
+        return coefficients[:count] @ block[:count] + np.log(normaliser), block
 
     # Shrinking the tilt would cost coverage, so its prior only keeps the equations solvable.
     return _maximise(predictor, outcome, np.append(prior_sd**-2.0, 1e-6), MAX_TILT)
@@ -68,15 +76,15 @@ def fit_tilted_logistic(terms: Terms, p: Floats, outcome: Flags, prior_sd: Float
 
 def combine(coefficients: Floats, terms: Terms) -> Floats:
     """`coefficients @ terms`, without a double-precision copy of all the terms."""
-    return np.concatenate([coefficients @ terms[:, rows] for rows in _chunks(terms.shape[1])])
+    return np.concatenate([coefficients @ terms[:, rows] for rows in chunks(terms.shape[1])])
 
 
 def weigh(terms: Terms, weights: Floats) -> Floats:
     """`terms @ weights`, likewise."""
-    return np.asarray(np.sum([terms[:, rows] @ weights[rows] for rows in _chunks(len(weights))], 0))
+    return np.asarray(np.sum([terms[:, rows] @ weights[rows] for rows in chunks(len(weights))], 0))
 
 
-def _chunks(size: int, step: int = 1) -> Iterator[slice]:
+def chunks(size: int, step: int = 1) -> Iterator[slice]:
     length = _CHUNK * step
     return (slice(start, start + length, step) for start in range(0, max(size, 1), length))
 
@@ -85,7 +93,7 @@ def _maximise(predictor: Predictor, outcome: Flags, precision: Floats, last_limi
     def evaluate(coefficients: Floats, step: int) -> tuple[float, Floats, Floats]:
         log_posterior = -float(precision @ coefficients**2) / 2
         gradient, information = -precision * coefficients, np.diag(precision)
-        for rows in _chunks(len(outcome), step):
+        for rows in chunks(len(outcome), step):
             log_odds, block = predictor(coefficients, rows)
             chance = expit(log_odds)
             log_posterior += np.log(np.where(outcome[rows], chance, 1 - chance) + 1e-300).sum()
@@ -97,11 +105,14 @@ def _maximise(predictor: Predictor, outcome: Flags, precision: Floats, last_limi
     coefficients = np.zeros(len(precision))
     coefficients[0] = np.log((outcome.sum() + 0.5) / ((~outcome).sum() + 0.5))
     sparse_step = len(outcome) // _WARM_START
-    for step in (sparse_step, 1) if sparse_step > 3 else (1,):
+    # In squared standard errors, before the last move. A large likelihood is nearly quadratic, so
+    # that move leaves next to nothing of a longer way.
+    steps, near = ((sparse_step, 1), 0.25) if sparse_step > 3 else ((1,), 0.01)
+    for step in steps:
         log_posterior, gradient, information = evaluate(coefficients, step)
         for _ in range(MAX_STEPS):
             move = _newton_move(coefficients, gradient, information, last_limit)
-            if move @ gradient < 1e-2:  # within a tenth of a standard error, before this last move
+            if move @ gradient < near:
                 coefficients = coefficients + move
                 break
             for _ in range(30):
