@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -12,14 +12,19 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from benchmarks.corpora import load
-from unheard.backtest import ALL_RULES, RULES, Refit, backtest
+from benchmarks.held_out_rules import HELD_OUT
+from unheard.backtest import ALL_RULES, OPPOSING, RULES, Refit, Rule, backtest
 from unheard.backtest.run import hidden, hidings
+from unheard.backtest.traits import with_traits
 from unheard.estimation import analyse
 from unheard.features.transcripts import Transcripts
 from unheard.models.refit import LinearRefit
 from unheard.schema import CIRCUMSTANCES
 
 MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
+PAPER_SESSIONS = 166_843
+# Two rules differ from `anyone` and `happy` only by a circumstance, and would flatter the mean.
+JUDGED = tuple(rule for rule in ALL_RULES if rule.name not in ("short", "long_happy"))
 
 
 @dataclass(frozen=True)
@@ -28,43 +33,61 @@ class Case:
     draws: int
     response: float = 0.16
     ratings: int | None = None  # on average, in place of `response`
+    rules: Sequence[Rule] = JUDGED
+    resampled_to: int | None = None
+    knows_topic: bool = True  # as a circumstance
     breakdowns: bool = False
 
 
 CASES = {
-    "taobao": Case("taobao", 1000),
-    "taobao-300": Case("taobao", 300, ratings=300),
-    "taobao-80": Case("taobao", 300, ratings=80),
-    "ieval": Case("ieval", 300),
-    "ieval-50%": Case("ieval", 200, response=0.5),
-    "casino": Case("casino", 300),
-    "casino-50%": Case("casino", 200, response=0.5),
-    "taobao-breakdowns": Case("taobao", 100, breakdowns=True),
+    "taobao": Case("taobao", 200),
+    "paper": Case("taobao", 20, resampled_to=PAPER_SESSIONS),
+    "held-out": Case("taobao", 100, rules=HELD_OUT),
+    "held-out-paper": Case("taobao", 10, rules=HELD_OUT, resampled_to=PAPER_SESSIONS),
+    "taobao-no-topic": Case("taobao", 50, knows_topic=False),
+    "taobao-300": Case("taobao", 20, ratings=300),
+    "ieval": Case("ieval", 40),
+    "ieval-50%": Case("ieval", 40, response=0.5),
+    "casino": Case("casino", 40),
+    "casino-50%": Case("casino", 20, response=0.5),
+    "taobao-breakdowns": Case("taobao", 30, breakdowns=True),
 }
 
 
-def headline_table(table: pl.DataFrame, refit: Refit, draws: int, response: float) -> pl.DataFrame:
-    result = backtest(table, refit, list(CIRCUMSTANCES), draws=draws, response=response)
-    errors = result.pivot("method", index="rule", values="error").drop("rule")
-    headline = result.filter(method="headline")
+def headline_table(
+    table: pl.DataFrame, refit: Refit, case: Case, draws: int, response: float
+) -> pl.DataFrame:
+    if case.resampled_to:
+        table, refit = resampled(table, refit, case.resampled_to)
+    circumstances = [*CIRCUMSTANCES, *(["topic"] if case.knows_topic else [])]
+    table = table.with_columns(topic=pl.col("_topic").cast(pl.String))
+    result = backtest(table, refit, circumstances, draws=draws, response=response, rules=case.rules)
+    errors = result.pivot("method", index="rule", values="error")
     differs = pl.col("non_raters_less_satisfied") + pl.col("non_raters_more_satisfied")
-    rows = headline.select(
+    rows = result.filter(method="headline").select(
         pl.col("description").alias("Who answers"),
         (100 * pl.col("auc")).alias("AUC x 100"),
-        *((100 * errors[method]).alias(f"Error: {method}") for method in errors.columns),
+        *((100 * errors[it]).alias(f"Error: {it}") for it in ("survey", "count", "headline")),
         (100 * pl.col("estimated") / pl.col("draws")).alias("Has a figure %"),
         (100 * pl.col("coverage")).alias("Covers %"),
         (100 * pl.col("width")).alias("Width"),
+        (100 * pl.col("wording_found")).alias("Wording found %"),
         (100 * differs).alias("Difference declared %"),
+        (100 * pl.col("wrong_way")).alias("Wrong way %"),
         (100 * pl.col("not_enough_signal")).alias("No signal %"),
-        (100 * pl.col("decided_coverage")).alias("Covers, given a verdict %"),
+        (100 * (1 - pl.col("not_enough_signal")) * (1 - pl.col("decided_coverage")))
+        .fill_null(0)
+        .alias("Misses with a verdict %"),
     )
-    eight = rows.head(len(RULES))
-    mean = eight.select(
-        pl.lit("Mean of the eight").alias("Who answers"),
-        pl.when(~cs.numeric().has_nulls()).then(cs.numeric().mean()).name.keep(),
-    )
-    return pl.concat([eight, mean, rows.slice(len(RULES))])
+    mean = rows.select(pl.lit("Mean").alias("Who answers"), cs.numeric().mean())
+    return pl.concat([rows, mean])
+
+
+def resampled(table: pl.DataFrame, refit: Refit, size: int) -> tuple[pl.DataFrame, Refit]:
+    """The chats, then copies drawn at random. The model learns from the first alone."""
+    chats = table.height
+    rows = np.r_[np.arange(chats), np.random.default_rng(0).integers(0, chats, size - chats)]
+    return table.drop("session_id", "customer_id")[rows], lambda known: refit(known[:chats])[rows]
 
 
 def breakdown_table(table: pl.DataFrame, refit: Refit, draws: int, response: float) -> pl.DataFrame:
@@ -92,8 +115,9 @@ def _scenarios(
     table: pl.DataFrame, draws: int, response: float
 ) -> Iterator[tuple[str, Hidings, Hidings, float]]:
     """Which ratings are known in each week, and how much the dissatisfied lean to the second."""
-    known = [list(hidings(table, it, draws=draws, response=response, seed=1)) for it in ALL_RULES]
-    for rule, same in zip(ALL_RULES, known, strict=True):
+    rules = (*RULES, OPPOSING)
+    known = [list(hidings(table, it, draws=draws, response=response, seed=1)) for it in rules]
+    for rule, same in zip(rules, known, strict=True):
         yield rule.description, same, same, 0.0
     anyone, happy = known[:2]
     yield "Anyone in week 1, the happy in week 2", anyone, happy, 0.0
@@ -153,14 +177,18 @@ def main() -> None:
     for name in args.cases or CASES:
         case, started = CASES[name], time.process_time()
         messages, table = load(case.corpus)
-        refit = LinearRefit(Transcripts.from_messages(messages), table)
+        transcripts = Transcripts.from_messages(messages)
+        table, refit = with_traits(table, transcripts), LinearRefit(transcripts, table)
         table = table.with_columns(score=refit(np.ones(table.height, np.bool_)))
         response = case.ratings / table.height if case.ratings else case.response
         draws = args.draws or case.draws
-        measure = breakdown_table if case.breakdowns else headline_table
-        result = measure(table, refit, draws, response)
+        if case.breakdowns:
+            result = breakdown_table(table, refit, draws, response)
+        else:
+            result = headline_table(table, refit, case, draws, response)
+        size = case.resampled_to or table.height
         print(
-            f"## {name}\n\n{table.height:,} sessions, about {response * table.height:,.0f} "
+            f"## {name}\n\n{size:,} sessions, about {response * size:,.0f} "
             f"ratings, {draws:,} draws a rule, {time.process_time() - started:.0f} CPU seconds. "
             f"Errors and widths are in points.\n\n{markdown(result)}\n",
             flush=True,

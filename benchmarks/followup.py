@@ -14,7 +14,7 @@ from ppi_py import ppi_mean_pointestimate  # type: ignore[import-untyped]
 from scipy.special import expit
 
 from benchmarks.followup_desks import DESKS, HAPPY_REPLY, Desk, NonRaters, print_table
-from unheard.backtest import ALL_RULES, OPPOSING, Rule
+from unheard.backtest import CANCELLING, OPPOSING, RULES, Rule
 from unheard.estimation.results import Interval
 from unheard.estimation.stats.active_inference import recalibrated
 from unheard.estimation.stats.intervals import Z95
@@ -45,8 +45,8 @@ def refit(desk: Desk, rule: Rule, draws: int, rng: np.random.Generator) -> Itera
         "variance": truth * (1 - truth),
         "plain_width": 2 * Z95 * plain_variance**0.5,
         "limit": _limit(group),
-        "has_model": group.model.transcript is not None,
-        **_judge("model", group.model.both, truth),
+        "has_model": bool(group.model.by_method),
+        **_judge("model", group.model.span, truth),
     }
     for _ in range(draws):
         drawn = group.draw(weights, BUDGET, rng)
@@ -93,7 +93,7 @@ def report(means: dict[str, Record]) -> None:
     for it in means.values():
         it |= {"saved": saved(it, "all"), "ppi_saved": saved(it, "ppi")}
         it["bad_wider"] = it["bad_width"] / it["plain_width"] - 1
-    eight = [it for name, it in means.items() if name != OPPOSING.name]
+    eight = [means[rule.name] for rule in RULES]
     means["mean of the eight"] = {
         key: float(np.mean([it[key] for it in eight])) for key in eight[0]
     }
@@ -132,7 +132,7 @@ def main() -> None:
     for name in options.desks:
         desk, rng = Desk(name), np.random.default_rng(0)
         records: dict[str, list[Record]] = defaultdict(list)
-        for rule in ALL_RULES:
+        for rule in (*RULES, OPPOSING, CANCELLING):
             for _ in range(options.refits):
                 records[rule.name].extend(refit(desk, rule, options.draws, rng))
         print(f"### {name}\n")
