@@ -106,15 +106,15 @@ def _segment(row: Row) -> Row:
         name = counted(row["pooled"], "smaller group")
     else:
         name = "Not given" if row["value"] is None else value_name(row["attribute"], row["value"])
-    counts = f"{counted(row['sessions'] + row['pending'], 'chat')}, {row['rated']:,} rated"
-    if (
-        row["overall"] is not None
-        and row["overall_high"] - row["overall_low"] <= UNINFORMATIVE_WIDTH
-    ):
-        counts += f"; {span(row['overall_low'], row['overall_high'])} dissatisfied"
     if row["value"] is None and not row["rated"]:
         name = "Not given: unrated chats"
-    survey = "too few ratings" if row["raters"] is None else f"survey {percent(row['raters'])}"
+    counts = counted(row["sessions"] + row["pending"], "chat")
+    low, high = row["overall_low"], row["overall_high"]
+    if row["overall"] is not None and high - low <= UNINFORMATIVE_WIDTH:
+        counts += f", {span(low, high)} dissatisfied"
+    survey = counted(row["rated"], "rating")
+    if row["raters"] is not None:
+        survey = f"{percent(row['raters'])} of {row['rated']:,} raters"
     is_drawn = row["estimate"] is not None or row["side"] != "cannot_tell"
     figure = (
         point_span(row["low"], row["high"]).removesuffix(" points") if is_drawn else "\N{EN DASH}"

@@ -207,9 +207,11 @@ class _Moves:
             size = _spanning(size, corrected, result.survey)
             size = replace(size, estimate=corrected.estimate) if drifted else size
 
-        # Half the move or more has gone with the wording, and what is left is not clear.
-        explained = (agents_changed or drifted) and direction(size) == "cannot_tell"
-        explained = explained and scores_moved and (size.estimate or 0) / at_face_value < 0.5
+        # Most of the move has gone with the wording, and nothing that is left points the same way.
+        left = (size.estimate or 0) / at_face_value if scores_moved else 1.0
+        explained = (agents_changed or drifted) and direction(size) == "cannot_tell" and left < 0.5
+        for witness in (result.z, move.z if agents_changed and not drifted else 0.0):
+            explained = explained and math.copysign(1, at_face_value) * witness < Z95
         return replace(
             result,
             size=_possible(size),
