@@ -76,7 +76,7 @@ def compare(
 
 
 def _change_lines(result: Result) -> Iterator[str]:
-    yield f"{sentences.verdict(result)[1]} from {result['at']} on."
+    yield f"From {result['at']} on: {sentences.verdict(result)[1].lower()}."
     yield from sentences.sizes(result) + sentences.mix(result)
     yield from sentences.new_wording(result["phrases"])
     yield ""

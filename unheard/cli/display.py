@@ -57,6 +57,8 @@ def show_night(summary: Mapping[str, Any], reports: Path, as_json: bool) -> None
         ]
     lines += ["", *now["headline"].splitlines(), *now.get("findings", []), *summary["notes"], ""]
     print("\n".join(map(harmless, lines)))
-    first, last = now["period"]["start"], now["period"]["end"]
-    show_estimate(now, f"Dissatisfied, {first} to {last}" if first else "Share dissatisfied")
+    is_part = now["period"] != summary["period"]
+    show_estimate(
+        now, f"Dissatisfied, last {now['days']:,} days" if is_part else "Share dissatisfied"
+    )
     print(f"Report: {reports / 'latest' / 'report.html'}")

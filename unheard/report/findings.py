@@ -16,6 +16,9 @@ def findings(report: Report) -> list[str]:
     if worse := worse_segments(report.now.analysis):
         more = f" and {len(worse) - _MOST_NAMED} more" if worse[_MOST_NAMED:] else ""
         said.append(f"Clearly worse than the rest: {', '.join(worse[:_MOST_NAMED])}{more}.")
-    if named := [row["name"][0].lower() + row["name"][1:] for row in reasons(report.now.analysis)]:
-        said.append(f"Most unhappy chats go with: {'; '.join(named[:_MOST_NAMED])}.")
+    if named := [
+        row["name"][0].lower() + row["name"][1:] + " (among raters)" * row["of_raters"]
+        for row in reasons(report.now.analysis)
+    ]:
+        said.append(f"Most extra unhappy chats go with: {'; '.join(named[:_MOST_NAMED])}.")
     return said

@@ -65,9 +65,9 @@ def _tile(row: sentences.Row, phrases: Sequence[str]) -> Tile:
 
 def _waiting(analysis: Analysis, grain: str) -> Tile:
     whole = analysis.trend.filter(grain=grain, partial=False)["period"]
-    so_far = (
-        f"so far there is only {period(whole[0], grain)}" if len(whole) else "there is none yet"
-    )
+    so_far = "there is none yet"
+    if len(whole):
+        so_far = f"so far there is only {'the ' * (grain == 'week')}{period(whole[0], grain)}"
     return Tile(grain, "cannot_tell", "Too early", f"this takes two whole {grain}s, and {so_far}")
 
 
