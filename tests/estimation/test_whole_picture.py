@@ -93,3 +93,11 @@ def test_an_attribute_that_only_raters_have_gets_the_surveys_figure_alone():
         )
         assert (row["overall"], row["overall_low"], row["overall_high"]) == (None, 0, 1)
         assert (row["csat_overall"], row["difference"]) == (None, None)
+
+
+def test_unassigned_chats_that_nobody_rates_leave_the_teams_their_ranges():
+    unassigned = ROW % 3 > 0
+    table = hide(sessions(15_000), pl.when(unassigned).then(-99).otherwise(HAPPY_ANSWER))
+    table = table.with_columns(pl.when(~unassigned).then("team"))
+    teams = analyse(table, segments=["team"]).segments.drop_nulls("value")
+    assert (teams["overall"].null_count(), set(teams["rests_on"])) == (0, {"scores"})

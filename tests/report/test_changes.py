@@ -91,3 +91,14 @@ def test_long_names_keep_the_end_that_tells_them_apart(help_desk, make_report, s
         team=pl.lit("Customer care, second line, " * 9) + pl.col("team")
     )
     assert "line, Maple" in words(render(make_report(sessions)), section)
+
+
+def test_the_outcome_in_disguise_is_never_advice_and_a_terrible_team_is(help_desk, make_report):
+    sessions = help_desk[0].with_columns(
+        closing_code=pl.when(UNHAPPY).then(pl.lit("complaint")).otherwise(pl.lit("solved")),
+        team=pl.when(UNHAPPY).then(pl.lit("Maple")).otherwise("team"),
+    )
+    page = render(make_report(sessions, segments=["closing_code", "team"]))
+    assert "Maple" in words(page, "next")
+    assert "complaint" not in words(page, "next")
+    assert words(page, "segments").count("no ground for action") == 1

@@ -44,6 +44,7 @@ class Chart:
     rows: list[Row]
     axis_end: float
     left_out: int
+    is_ground_for_advice: bool
 
 
 def segment_charts(analysis: Analysis) -> list[Chart]:
@@ -60,7 +61,11 @@ def segment_charts(analysis: Analysis) -> list[Chart]:
     values = dict(segments["attribute"].value_counts().rows())
     return [
         Chart(
-            attribute_name(name), [*map(_segment, rows.to_dicts())], end, values[name] - rows.height
+            attribute_name(name),
+            [*map(_segment, rows.to_dicts())],
+            end,
+            values[name] - rows.height,
+            analysis.readings.is_ground_for_advice(name),
         )
         for (name,), rows in shown.group_by("attribute", maintain_order=True)
         if values[name] > 1
@@ -70,7 +75,7 @@ def segment_charts(analysis: Analysis) -> list[Chart]:
 def worse_segments(analysis: Analysis) -> list[str]:
     """Such as topic “billing”: the values that are clearly worse, the worst first."""
     worse = _in_reading_order(analysis).filter(side="higher", pooled=0).drop_nulls("value")
-    sound = [name for name in analysis.attributes if analysis.readings.is_known_of_all(name)]
+    sound = [name for name in analysis.attributes if analysis.readings.is_ground_for_advice(name)]
     worse = worse.filter(pl.col("attribute").is_in(sound))
     found_last = pl.col("attribute") == "found_topic"
     return [

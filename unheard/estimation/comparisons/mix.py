@@ -46,7 +46,7 @@ def shift_in_mix(
     values = [scale.readings[rows] for rows in sides]
     move = values[1].mean() - values[0].mean()
     mixes = []
-    for name in filter(readings.is_known_of_all, names):
+    for name in filter(readings.is_ground_for_advice, names):
         grouping = readings.grouping(name)
         codes, count = [grouping.codes[rows] + 1 for rows in sides], len(grouping.values) + 1
         sizes = np.array([np.bincount(it, minlength=count) for it in codes])

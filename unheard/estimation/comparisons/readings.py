@@ -11,8 +11,13 @@ from unheard.estimation.comparisons.scales import AgentsPart, Raters, Scale
 from unheard.estimation.sessions import OWN_WORDS, Sessions, customer_clusters
 from unheard.estimation.stats.arrays import Codes, Flags, Floats
 from unheard.estimation.stats.clusters import Cells
+from unheard.leakage import leaks
+from unheard.schema import PROFILE
 
 NO_DAY = -(2**31)
+_RATERS_ONLY = 0.8  # the share rated, of the chats that have a value
+# However badly a team or a bot does, it is no restatement of the rating.
+_NEVER_DISGUISED = {"team", "topic", "channel", "source", "agent_id", *PROFILE}
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Readings:
     own_words: Scale | None = None
     agents_part: AgentsPart | None = None
     _groupings: dict[str, Grouping] = field(default_factory=dict)
+    _grounds: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sessions: Sessions, *, use_scores: bool = True) -> Self:
@@ -92,5 +98,21 @@ class Readings:
 
     def is_known_of_all(self, name: str) -> bool:
         """False for an attribute that comes with the rating, and so says who answered."""
-        known, rated = self.grouping(name).codes >= 0, self.rated
-        return not 0 < rated.sum() < len(rated) or known[~rated].mean() >= known[rated].mean() / 2
+        known = self.grouping(name).codes >= 0
+        if known.all() or not known.any():
+            return True
+        return (
+            not self.rated[~known].mean()
+            < _RATERS_ONLY / 2
+            < _RATERS_ONLY
+            < self.rated[known].mean()
+        )
+
+    def is_ground_for_advice(self, name: str) -> bool:
+        """False also for the outcome in disguise, such as a survey's reason or a QA verdict."""
+        if name not in self._grounds:
+            is_disguised = name not in _NEVER_DISGUISED and leaks(
+                name, self.table[name], self.table["dissatisfied"]
+            )
+            self._grounds[name] = self.is_known_of_all(name) and not is_disguised
+        return self._grounds[name]

@@ -21,7 +21,7 @@ def rank_reasons(readings: Readings) -> pl.DataFrame:
     """
     labels, differences = [], list[Difference]()
     for name in (
-        name for name in REASONS if name in readings.table and readings.is_known_of_all(name)
+        name for name in REASONS if name in readings.table and readings.is_ground_for_advice(name)
     ):
         grouping = readings.grouping(name)
         values, codes = grouping.values[:MAX_VALUES], np.minimum(grouping.codes, MAX_VALUES)

@@ -44,7 +44,7 @@ def find_alerts(readings: Readings, calendar: Calendar, names: Sequence[str]) ->
         return []
     first = day_number(last_day) - _DAYS + 1
     recent = readings.of_days(first, day_number(last_day))
-    names = [name for name in names if readings.is_known_of_all(name)]
+    names = [name for name in names if readings.is_ground_for_advice(name)]
     watched = [(None, np.ones(len(recent.day), np.bool_)), *_groups(recent, names)]
     z = -float(ndtri(FALSE_ALERTS_A_NIGHT / (_LOOKS_A_NIGHT * len(watched))))
     found = [
