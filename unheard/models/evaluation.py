@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
-from sklearn import metrics as scorers
-from sklearn.linear_model import LogisticRegression
 
 from unheard.models.base import Floats
 from unheard.models.calibration import Calibration
@@ -16,6 +14,8 @@ _LEAST_SLOPE = 0.01
 
 
 def calibrate(dissatisfied: Flags, *logits: Floats) -> Calibration:
+    from sklearn.linear_model import LogisticRegression  # slow, and a night needs none
+
     columns = np.column_stack(logits)
     fit = LogisticRegression(C=100, solver="newton-cholesky").fit(columns, dissatisfied)
     slopes, intercept = fit.coef_[0], fit.intercept_[0]
@@ -40,6 +40,8 @@ def metrics(dissatisfied: Flags, p: Floats, predicted: Flags | None = None) -> d
 
     The `balanced_` metrics weigh the classes alike, as the paper's oversampled test set does.
     """
+    from sklearn import metrics as scorers
+
     share = dissatisfied.mean()
     predicted = p > share if predicted is None else predicted
     result = {

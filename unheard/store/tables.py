@@ -117,6 +117,7 @@ class Store:
         self.manifest = Manifest.read(self.folder)
         self._committed = self.manifest.model_copy(deep=True)
         self._open: dict[str, DeltaTable] = {}
+        self._listed: dict[tuple[str, int], list[delta.DataFile]] = {}
 
     def _table(self, name: str) -> DeltaTable:
         if name not in self._open:
@@ -128,7 +129,9 @@ class Store:
     def _files(self, name: str) -> list[delta.DataFile]:
         if name not in self.manifest.versions:
             return []
-        return delta.data_files(self.folder / name, self._table(name))
+        if (version := (name, self.manifest.versions[name])) not in self._listed:
+            self._listed[version] = delta.data_files(self.folder / name, self._table(name))
+        return self._listed[version]
 
 
 def store_lock(folder: Path) -> BaseFileLock:

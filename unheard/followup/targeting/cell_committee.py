@@ -3,9 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import OneHotEncoder
 
 _MEMBERS = 6  # of each model family
 _HUNCH = 8  # made-up labels for each level of an attribute, at least
@@ -20,6 +17,11 @@ def cell_votes(
     Linear members add the attributes up, and forests let them interact. All learn from counts of
     cells, so their cost does not grow with the number of sessions.
     """
+    # Slow to import, and only a night with invitations needs it.
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import OneHotEncoder
+
     features = OneHotEncoder(sparse_output=False).fit_transform(grid)
     rows, labels = np.tile(features, (2, 1)), np.repeat([0, 1], len(grid))
 
