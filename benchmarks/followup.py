@@ -1,4 +1,4 @@
-"""Coverage, width and answers saved by a measuring draw: `python -m benchmarks.followup`.
+"""Coverage, width and answers saved if all invitees reply: `python -m benchmarks.followup`.
 
 Ratings are hidden to a 16% response under each rule and the model is refitted. Refits are the
 cost, so each serves several follow-up draws.
@@ -13,7 +13,7 @@ import polars as pl
 from ppi_py import ppi_mean_pointestimate  # type: ignore[import-untyped]
 from scipy.special import expit
 
-from benchmarks.followup_desks import DESKS, HAPPY_REPLY, Desk, NonRaters, print_table
+from benchmarks.followup_desks import DESKS, Desk, NonRaters, print_table
 from unheard.backtest import CANCELLING, OPPOSING, RULES, Rule
 from unheard.estimation.results import Interval
 from unheard.estimation.stats.active_inference import recalibrated
@@ -34,8 +34,6 @@ def refit(desk: Desk, rule: Rule, draws: int, rng: np.random.Generator) -> Itera
     noise = expit(rng.normal(0, 3, (len(known), 1)) + rng.normal(0, 1, votes.shape))
     bad = desk.non_raters(known, desk.scores(noise))
     bad_weights = priorities(bad.score, mean_kl(noise[bad.rows]))
-    outcomes = pl.DataFrame({"dissatisfied": group.truth})
-    replies = {rate: HAPPY_REPLY.chances(outcomes, rate) for rate in (0.4, 0.1)}
 
     size, truth = len(group.truth), float(group.truth.mean())
     plain_variance = truth * (1 - truth) * (1 / BUDGET - 1 / size)
@@ -49,13 +47,10 @@ def refit(desk: Desk, rule: Rule, draws: int, rng: np.random.Generator) -> Itera
         **_judge("model", group.model.span, truth),
     }
     for _ in range(draws):
-        drawn = group.draw(weights, BUDGET, rng)
-        record = fixed | _judge("all", group.estimate(*drawn, everyone).non_raters, truth)
-        for rate, chances in replies.items():
-            result = group.estimate(*drawn, rng.random(size) < chances)
-            record |= _judge(f"{rate}", result.non_raters, truth) | {f"{rate}_used": result.usable}
-        result = bad.estimate(*bad.draw(bad_weights, BUDGET, rng), everyone)
-        record |= _judge("bad", result.non_raters, truth)
+        record = dict(fixed)
+        for name, (them, by) in {"all": (group, weights), "bad": (bad, bad_weights)}.items():
+            result = them.estimate(them.columns(*them.draw(by, BUDGET, rng), everyone))
+            record |= _judge(name, result.non_raters, truth)
         record["ppi_error"] = (_ppi(group, rng) - truth) ** 2
         yield record
 
@@ -103,30 +98,30 @@ def report(means: dict[str, Record]) -> None:
 
     print_table(
         [
-            *("Who rates", "No follow-up", "All answer", "40% answer", "10% answer"),
+            *(
+                "Who rates",
+                "No follow-up",
+                "All answer",
+            ),
             *("Bad model", "Wider than a plain survey", "Saving", "ppi-python", "Limit"),
         ],
         [
             [
                 name,
-                *(cell(it, part) for part in ("model", "all", "0.4", "0.1", "bad")),
+                *(cell(it, part) for part in ("model", "all", "bad")),
                 f"{it['bad_wider']:+.1%}",
                 *(f"{it[key]:.2f}" for key in ("saved", "ppi_saved", "limit")),
             ]
             for name, it in means.items()
         ],
     )
-    mean = means["mean of the eight"]
-    print(
-        f"A usable model in {mean['has_model']:.0%} of refits. Enough answers to change the basis "
-        f"in {mean['0.4_used']:.0%} of draws at 40%, and {mean['0.1_used']:.0%} at 10%.\n"
-    )
+    print(f"A usable model in {means['mean of the eight']['has_model']:.0%} of refits.\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("desks", nargs="*", default=DESKS)
-    parser.add_argument("--refits", type=int, default=50)
+    parser.add_argument("--refits", type=int, default=10)
     parser.add_argument("--draws", type=int, default=20, help="for each refit")
     options = parser.parse_args()
     for name in options.desks:

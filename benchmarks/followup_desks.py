@@ -12,7 +12,9 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks import corpora
-from unheard.backtest import Rule
+from benchmarks.coverage import resampled
+from unheard.backtest import Refit, Rule
+from unheard.backtest.traits import with_traits
 from unheard.estimation.answers import estimate_followup
 from unheard.estimation.fitting import fit
 from unheard.estimation.results import FollowupEstimate, ModelRange
@@ -37,13 +39,15 @@ NGRAM = Recipe("ngram", Ngram, NgramOptions(l1=3.0))
 
 
 class Desk:
-    circumstances = CIRCUMSTANCES
+    circumstances = (*CIRCUMSTANCES, "topic")
 
     def __init__(self, name: str) -> None:
-        messages, self.sessions = _simulated() if name == "simulated" else corpora.load(name)
+        messages, sessions = _simulated() if name == "simulated" else corpora.load(name)
+        self._transcripts = Transcripts.from_messages(messages)
+        sessions = with_traits(sessions, self._transcripts)
+        self.sessions = sessions.with_columns(topic=pl.col("_topic").cast(pl.String))
         self.truth: Flags = self.sessions["dissatisfied"].to_numpy()
         self.folds = folds_of(self.sessions)
-        self._transcripts = Transcripts.from_messages(messages)
         self._labels = Labels.of(self.sessions)
         self.encoded = cache(lambda family: family.encode(self._transcripts))
 
@@ -58,12 +62,18 @@ class Desk:
         return votes[np.arange(len(votes)), self.folds]
 
     @cached_property
-    def refit(self) -> LinearRefit:
+    def refit(self) -> Refit:
         """Gives the scores alone, faster than the votes."""
         return LinearRefit(self._transcripts, self.sessions)
 
+    def resample(self, size: int) -> None:
+        """Add copies of the chats, for `refit` and `non_raters`."""
+        self.traits, self.refit = resampled(self.traits, self.refit, size)
+        self.sessions = self.traits.with_columns(customer_id=pl.lit(None, pl.String))
+        self.truth = self.sessions["dissatisfied"].to_numpy()
+
     def raters(self, rule: Rule, rng: np.random.Generator) -> Flags:
-        return rng.random(len(self.truth)) < rule.chances(self._toned)
+        return rng.random(len(self.truth)) < rule.chances(self.traits)
 
     def table(self, known: Flags, scores: Floats) -> pl.DataFrame:
         """What the estimate sees."""
@@ -85,15 +95,15 @@ class Desk:
             rows=rows,
             truth=self.truth[rows],
             score=recalibrated(scores, known, self.truth)[rows],
-            tone=self._toned["score"].to_numpy()[rows],
+            desk=self,
             p=fitted.p[unrated],
             customers=np.unique(fitted.sessions.cluster[unrated], return_inverse=True)[1],
             model=fitted.model_range(),
         )
 
     @cached_property
-    def _toned(self) -> pl.DataFrame:
-        """The rules read a chat's tone from another model than the one under test."""
+    def traits(self) -> pl.DataFrame:
+        """What the rules read. A chat's tone is from another model than the one under test."""
         return self.sessions.with_columns(
             score=self.scores(self.votes(np.ones_like(self.truth), NGRAM))
         )
@@ -104,7 +114,7 @@ class NonRaters:
     rows: Any  # their places in the desk
     truth: Flags
     score: Floats  # as a plan stores it
-    tone: Floats  # another model's score
+    desk: Desk
     p: Floats
     customers: Any
     model: ModelRange
@@ -115,8 +125,7 @@ class NonRaters:
     def replies(self, asked: Flags, rate: float, rule: Rule, rng: np.random.Generator) -> Flags:
         """Who replies, if that share of those asked do."""
         chance = np.zeros(len(asked))
-        traits = pl.DataFrame({"dissatisfied": self.truth[asked], "score": self.tone[asked]})
-        chance[asked] = rule.chances(traits, rate)
+        chance[asked] = rule.chances(self.desk.traits[self.rows[asked]], rate)
         return rng.random(len(asked)) < chance
 
     def call(
@@ -141,25 +150,28 @@ class NonRaters:
         call_chance[rows], called[rows] = plan["probability"], plan["invited"]
         return call_chance, called
 
-    def estimate(
+    def columns(
         self,
         chance: Floats,
         invited: Flags,
         replies: Flags,
         calls: tuple[Floats, Flags] | None = None,
-    ) -> FollowupEstimate:
+    ) -> pl.DataFrame:
         table = pl.DataFrame(
             {
-                "p": self.p,
                 "followup_score": self.score,
                 "followup_probability": chance,
                 "followup_invited": invited,
                 "followup_dissatisfied": np.where(invited & replies, self.truth, np.nan),
-            }
+            },
+            nan_to_null=True,
         )
         if calls:
-            table = table.with_columns(followup_call_probability=calls[0], followup_called=calls[1])
-        result = estimate_followup(table, lambda _: self.model)
+            return table.with_columns(followup_call_probability=calls[0], followup_called=calls[1])
+        return table
+
+    def estimate(self, columns: pl.DataFrame) -> FollowupEstimate:
+        result = estimate_followup(columns.with_columns(p=self.p), lambda _: self.model)
         assert result is not None
         return result
 

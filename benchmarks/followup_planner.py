@@ -22,7 +22,7 @@ def achieved(group: NonRaters, plan: Plan, rng: np.random.Generator) -> float:
     if plan.calls:
         calls = group.call(chance, invited & ~replies, plan.calls, rng)
         replies |= group.replies(calls[1], plan.call_reply_rate, HAPPY_REPLY, rng)
-    return group.estimate(chance, invited, replies, calls).non_raters.width / 2
+    return group.estimate(group.columns(chance, invited, replies, calls)).non_raters.width / 2
 
 
 def trials(desk: Desk) -> dict[tuple[float, float], list[tuple[float, ...]]]:
