@@ -11,6 +11,7 @@ from unheard.backtest import RULES, Rule
 from unheard.estimation import Interval, analyse
 from unheard.estimation.answers import MIN_ANSWERS, estimate_followup
 from unheard.estimation.results import UNKNOWN, ModelRange
+from unheard.estimation.silence import stand_ins
 from unheard.followup.planner import Planner
 from unheard.followup.priorities import priorities
 from unheard.followup.sampling import draw
@@ -164,6 +165,16 @@ def test_the_silent_keep_a_range_that_is_no_wider_than_before(replies):
         > 0.9
     )
     assert width(it.non_raters for it in results) < width(it.model_range for it in results)
+
+
+def test_one_stand_in_stays_right_among_those_who_select_themselves_by_feeling():
+    world = World(ANYONE, size=50_000)
+
+    by_wording, by_feeling = stand_ins(world.score, 0.3)
+
+    assert [by_wording.mean(), by_feeling.mean()] == pytest.approx([0.3, 0.3], abs=1e-3)
+    by_class = [by_feeling[world.unhappy].mean(), by_feeling[~world.unhappy].mean()]
+    assert by_class == pytest.approx([1, 0], abs=0.02)
 
 
 def test_answers_that_refute_every_assumption_speak_for_the_silent_too():
