@@ -20,6 +20,7 @@ from unheard.tasks.steps import log
 from unheard.workspace.publications import Publication
 
 _START, _DAYS = date(2026, 1, 1), 91
+_RULE = "happy_warm"  # the happy answer the survey more, and so do those who write warmly
 # A bot for the last three weeks, and an incident for the last five days.
 _EVENTS: dict[str, Any] = {
     "bot_from": date(2026, 3, 12),
@@ -27,7 +28,7 @@ _EVENTS: dict[str, Any] = {
     "incident_topic": "delivery",
 }
 _INVITED_SHARE, _REPLY_RATE = 0.05, 0.2
-_CALLED_SHARE, _CALL_REPLY_RATE = 0.02, 0.7
+_CALLED_SHARE, _CALL_REPLY_RATE = 0.025, 0.6
 
 
 def demo(sessions: int, seed: int) -> dict[str, Any]:
@@ -38,7 +39,13 @@ def demo(sessions: int, seed: int) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         log.info(f"Simulating {sessions:,} chats. All of this data is synthetic.")
         exports = simulate(
-            Path(folder), sessions=sessions, start=_START, days=_DAYS, seed=seed, **_EVENTS
+            Path(folder),
+            sessions=sessions,
+            start=_START,
+            days=_DAYS,
+            seed=seed,
+            rule=_RULE,
+            **_EVENTS,
         )
         events = true_events(exports, workspace.settings.dissatisfied_up_to, **_EVENTS)
         truth = pl.read_csv(exports.truth_path, schema_overrides={"session_id": pl.String})
