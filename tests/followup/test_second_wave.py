@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from unheard.estimation import analyse
+from unheard.followup.advice import advice
 from unheard.followup.answers import record_answers
 from unheard.followup.eligibility import eligible
 from unheard.followup.planner import Planner
@@ -211,3 +212,15 @@ def test_after_few_replies_the_planner_asks_for_calls_and_they_deliver(desk):
         foreseen = planner(state).by_reply_rate(0, 0, calls)[-1]
         state = replying(state.second_wave(calls), foreseen.call_reply_rate)
         assert planner(state).outlook().now == pytest.approx(foreseen.margin, rel=0.2)
+
+    # What is left is the calls that went unanswered.
+    state = replying(replying(first, 0.16).second_wave(600), 0.5)
+    outlook = planner(state).outlook()
+    plan, unanswered = (
+        outlook.cheapest,
+        state.silent().filter("drawn", pl.col("followup_rating").is_null()),
+    )
+    assert plan.invitations + plan.calls < 50 < plan.retries == unanswered.height
+    assert "unanswered calls again" in advice(outlook)
+    state = replying(state, 2 * plan.call_reply_rate - 1)
+    assert planner(state).outlook().now == pytest.approx(plan.margin, rel=0.2)

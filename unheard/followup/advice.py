@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 
-from unheard.followup.planner import Outlook, Plan
+from unheard.followup.planner import Outlook, Plan, Target
 
 
 def plus_or_minus(margin: float | None) -> str:
     return "too few answers" if margin is None else f"\N{PLUS-MINUS SIGN}{100 * margin:.1f}"
 
 
-def effort(invitations: int, sessions: int, calls: int, outlook: Outlook) -> str:
-    """Such as "invite 400 of 8,000 non-raters, then call 200 of those who stay silent"."""
-    pool = f"{'the next ' if sessions > outlook.undrawn else ''}{sessions:,}"
-    invite = f"invite {invitations:,} of {pool} non-raters"
-    if not calls:
-        return invite
-    if not invitations:
-        return f"call {calls:,} of the silent invitees"
-    return f"{invite}, then call {calls:,} of the invitees who stay silent"
+def effort(plan: Plan | Target, outlook: Outlook) -> str:
+    """Such as "invite 400 of 8,000 non-raters, then call 200 of the silent invitees"."""
+    steps = []
+    if isinstance(plan, Plan) and plan.retries:
+        steps.append(f"try the {plan.retries:,} unanswered calls again")
+    if plan.invitations and plan.sessions:
+        coming = "the next " if plan.sessions > outlook.undrawn else ""
+        steps.append(f"invite {plan.invitations:,} of {coming}{plan.sessions:,} non-raters")
+    if plan.calls:
+        steps.append(f"call {plan.calls:,} of the silent invitees")
+    return ", then ".join(steps)
 
 
 def advice(outlook: Outlook) -> str:
@@ -28,7 +30,7 @@ def advice(outlook: Outlook) -> str:
             "make it."
         )
     rates = [f"{plan.reply_rate:.0%} of invitations"] if plan.invitations else []
-    rates += [f"{plan.call_reply_rate:.0%} of calls"] if plan.calls else []
+    rates += [f"{plan.call_reply_rate:.0%} of all calls"] if plan.calls or plan.retries else []
     whose = "the range for non-raters"
     if not outlook.reach:
         whose = "their range"
@@ -40,7 +42,7 @@ def advice(outlook: Outlook) -> str:
         gain = f"be {after} points ({before} now), and rest more on answers than on assumptions"
     return (
         "The cheapest plan that helps: "
-        f"{effort(plan.invitations, plan.sessions, plan.calls, outlook)}. "
+        f"{effort(plan, outlook)}. "
         f"If {' and '.join(rates)} are answered, {whose} should {gain}."
     )
 
@@ -48,8 +50,8 @@ def advice(outlook: Outlook) -> str:
 def reply_table(plans: Sequence[Plan]) -> list[list[str]]:
     """A header, then a row for each reply rate to the invitations, with margins in points."""
     call_rates = sorted({plan.call_reply_rate for plan in plans if plan.calls})
-    alone = ["No calls"] if any(not plan.calls for plan in plans) else []
-    header = ["Invitations answered", *alone, "Calls"]
+    alone = ["Without calls"] if any(not plan.calls for plan in plans) else []
+    header = ["Invitations answered", *alone, "Calls made"]
     table = [header + [f"{rate:.0%} of calls answered" for rate in call_rates]]
     for rate in sorted({plan.reply_rate for plan in plans}):
         row = [plan for plan in plans if plan.reply_rate == rate]

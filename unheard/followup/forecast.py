@@ -41,8 +41,10 @@ class Forecaster:
         undrawn: int,
         fresh: Silent,
         passed_over: Silent,
+        unanswered_calls: int,
     ) -> None:
-        """No second wave speaks for the `fresh` yet. One has `passed_over` the others."""
+        """No second wave speaks for the `fresh` yet. One has `passed_over` the others, and
+        made the `unanswered_calls` that may be tried again."""
         p = np.quantile(p, (np.arange(_QUANTILES) + 0.5) / _QUANTILES)
         known = followup.drawn_range if followup else model.span
         # Plan for the hardest share that the range allows, which is the one nearest a half.
@@ -59,14 +61,14 @@ class Forecaster:
         self.silent_share = followup.silent_share if followup else 1.0
         second = followup and followup.second_wave
         self._spoken_for, self._called = 0.0, 1.0  # as shares of the drawn, and of those
+        self.retries, self._call_rate, self._retried = 0, 0.0, 0.0
         if second and second.usable:
-            self._spoken_for, self._called = (
-                second.drawn / self.invited,
-                second.called / second.drawn,
-            )
+            self._spoken_for = second.drawn / self.invited
+            self._called, self._call_rate = second.called / second.drawn, second.reply_rate
+            self.retries = min(unanswered_calls, second.called - second.answered)
+            self._retried = float(ratio(self.retries, second.called - second.answered))
 
-        self._drawn_margin = known.width / 2
-        self.now = float(self._with_undrawn(np.array(self._drawn_margin)))
+        self.now = float(self._with_undrawn(np.array(known.width / 2)))
         # Plans of unequal density leave more error than one even plan would.
         self._unevenness = 1.0
         if followup and followup.usable:
@@ -78,11 +80,12 @@ class Forecaster:
         new = np.floor(np.multiply(invitations, np.subtract(1, reply_rate)) + 1e-9)
         return np.asarray(self._fresh.invitees + self._passed_over.invitees + new)
 
-    def foresee(self, *plan: ArrayLike) -> tuple[Floats, Floats]:
+    def foresee(self, *plan: ArrayLike, retrying: bool = False) -> tuple[Floats, Floats]:
         """The plus or minus, and the share of the drawn that would be left silent.
 
         A plan is invitations, the sessions to spread them over, calls, and the two reply rates,
         which all broadcast together. The margin is NaN where the answers are too few to count.
+        `retrying` brings the calls made so far up to the plan's reply rate.
         """
         invitations, sessions, calls, rate, call_rate = np.broadcast_arrays(*plan)
         again, fresh, new = self._shares_called(invitations, sessions, calls, rate)
@@ -96,7 +99,8 @@ class Forecaster:
         old_extra += again_share * (1 / again - 1 / self._called)
         new_share = (1 - rate) * (new > 0)
         new_extra = new_share * (ratio(1, new) - 1)
-        old_silent = np.maximum(self.silent_share - fresh_share * call_rate, 0)
+        won = retrying * self._retried * self._spoken_for * (call_rate - self._call_rate).clip(0)
+        old_silent = np.maximum(self.silent_share - fresh_share * call_rate - won, 0)
         new_silent = 1 - rate - new_share * call_rate
 
         everyone = np.maximum(self.drawn + sessions, 1)
@@ -119,7 +123,7 @@ class Forecaster:
         counts = (answers >= _SPARE * MIN_ANSWERS) & ((calls == 0) | (calls >= MIN_CALLS))
         margin = np.where(invitations > 0, margin, self._with_undrawn(margin))
         margin = np.where(counts, margin, np.nan)
-        return np.where((invitations == 0) & (calls == 0), self.now, margin), silent
+        return np.where((invitations + calls + won) == 0, self.now, margin), silent
 
     def _with_undrawn(self, margin: Floats) -> Floats:
         """Without a new draw, the undrawn keep the model's range."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from unheard.estimation import Analysis
 from unheard.estimation.answers import MIN_ANSWERS
-from unheard.estimation.stats.arrays import Flags, Floats, ratio
+from unheard.estimation.stats.arrays import Flags, Floats
 from unheard.followup.eligibility import eligible
 from unheard.followup.forecast import Forecaster, Silent
 from unheard.followup.second_wave import CALLABLE, silent_invitees
@@ -23,9 +23,10 @@ from unheard.workspace.settings import Settings
 POINTS = (5, 3, 2)
 REPLY_RATES = (0.1, 0.2, 0.4, 0.7)
 CALL_REPLY_RATES = (0.4, 0.6, 0.9)
-_HELPFUL_CUT, _LEAST_CUT = 0.25, 0.1  # of the range
+_HELPFUL_CUT = 0.25  # of the range
 _REASONABLE = 2 / 3  # of what any budget could bring
 _NARROW = max(POINTS) / 100
+_UNANSWERED_CALL = pl.col("drawn") & pl.col("followup_rating").is_null()
 _STEPS = (10, 12, 14, 16, 18, 20, 23, 26, 30, 35, 40, 45, 50, 60, 70, 80, 90)
 _ROUND_NUMBERS = np.array([0, *(step * 10**power for power in range(4) for step in _STEPS)])
 
@@ -40,6 +41,7 @@ class Plan:
     reply_rate: float
     call_reply_rate: float
     margin: float | None  # the plus or minus to expect, as a share; None from too few answers
+    retries: int = 0  # unanswered calls to try again, until they too reach `call_reply_rate`
 
 
 @dataclass(frozen=True)
@@ -114,11 +116,15 @@ class Planner:
             undrawn=self._pool,
             fresh=_counted(silent, ~spoken_for),
             passed_over=_counted(silent, spoken_for),
+            unanswered_calls=0 if silent is None else silent.filter(_UNANSWERED_CALL).height,
         )
         self._foreseen: dict[float, _Options] = {}
 
     def outlook(self) -> Outlook:
-        helpful = self._helpful()
+        plan = self._helpful()
+        others: tuple[Plan, ...] = ()
+        if plan:
+            others = self.by_reply_rate(plan.invitations, plan.sessions, plan.calls, plan.retries)
         return Outlook(
             reply_rate=self._rate,
             call_reply_rate=self._call_rate,
@@ -128,15 +134,13 @@ class Planner:
             now=self._forecaster.now,
             best=self._best(self._call_rate),
             targets=tuple(map(self._target, POINTS)),
-            cheapest=helpful,
-            by_reply_rate=(
-                self.by_reply_rate(helpful.invitations, helpful.sessions, helpful.calls)
-                if helpful
-                else ()
-            ),
+            cheapest=plan,
+            by_reply_rate=others,
         )
 
-    def by_reply_rate(self, invitations: int, sessions: int, calls: int) -> tuple[Plan, ...]:
+    def by_reply_rate(
+        self, invitations: int, sessions: int, calls: int, retries: int = 0
+    ) -> tuple[Plan, ...]:
         """What a budget buys at each pair of reply rates, and the invitations alone.
 
         Without `calls`, it shows what one for every two invitations would add.
@@ -151,9 +155,11 @@ class Planner:
                 for call_rate in _with(self._call_rate, CALL_REPLY_RATES)
                 if made
             ]
-        margins, _ = self._forecaster.foresee(*np.array(plans).reshape(-1, 5).T)
+        margins, _ = self._forecaster.foresee(
+            *np.array(plans).reshape(-1, 5).T, retrying=retries > 0
+        )
         return tuple(
-            Plan(*plan, None if np.isnan(margin) else float(margin))
+            Plan(*plan, None if np.isnan(margin) else float(margin), retries)
             for plan, margin in zip(plans, margins, strict=True)
         )
 
@@ -167,9 +173,8 @@ class Planner:
         """It narrows the range by a quarter, or rests one that is narrow already on answers."""
         now, options = self._forecaster.now, self._options(self._call_rate)
         # The last points before the best cost far more than they are worth.
-        within_reason = 1 - _REASONABLE * (1 - ratio(self._best(self._call_rate), now))
-        goal = float(np.clip(within_reason, 1 - _HELPFUL_CUT, 1 - _LEAST_CUT)) * now
-        helps = options.margin < goal
+        within_reason = _REASONABLE * (now - self._best(self._call_rate)) >= _HELPFUL_CUT * now
+        helps = (options.margin < (1 - _HELPFUL_CUT) * now) & within_reason
         if self._forecaster.silent_share > 0.5:
             helps |= (options.silent_share <= 0.5) & (options.margin <= _NARROW)
         plan = self._cheapest(helps, self._call_rate)
@@ -187,14 +192,17 @@ class Planner:
         place = is_enough.argmax()
         invitations, sessions, calls = map(int, self._budgets[:, place])
         margin = float(self._options(call_rate).margin[place])
-        return Plan(invitations, sessions, calls, self._rate, call_rate, margin)
+        retries = self._forecaster.retries if call_rate > self._call_rate else 0
+        return Plan(invitations, sessions, calls, self._rate, call_rate, margin, retries)
 
     def _best(self, call_rate: float) -> float:
         return float(np.nanmin(self._options(call_rate).margin, initial=self._forecaster.now))
 
     def _options(self, call_rate: float) -> _Options:
         if call_rate not in self._foreseen:
-            foreseen = self._forecaster.foresee(*self._budgets, self._rate, call_rate)
+            foreseen = self._forecaster.foresee(
+                *self._budgets, self._rate, call_rate, retrying=call_rate > self._call_rate
+            )
             self._foreseen[call_rate] = _Options(*foreseen)
         return self._foreseen[call_rate]
 
