@@ -1,4 +1,5 @@
-from dataclasses import dataclass, replace
+import json
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 
 import numpy as np
@@ -6,7 +7,7 @@ import polars as pl
 import pytest
 
 from unheard.estimation import analyse
-from unheard.followup.advice import advice
+from unheard.followup.advice import advice, reply_table
 from unheard.followup.answers import record_answers
 from unheard.followup.eligibility import eligible
 from unheard.followup.planner import Planner
@@ -224,3 +225,36 @@ def test_after_few_replies_the_planner_asks_for_calls_and_they_deliver(desk):
     assert "unanswered calls again" in advice(outlook)
     state = replying(state, 2 * plan.call_reply_rate - 1)
     assert planner(state).outlook().now == pytest.approx(plan.margin, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_two_waves_give_a_possible_range_and_a_plan(desk, seed):
+    rng = np.random.default_rng(seed)
+    size, rated = rng.choice([3, 45, 900]), rng.choice([0, 0.4])
+    score = rng.beta(1, 2, size)
+    surveyed = [
+        None,
+        *(bool(rng.random() < p) if rng.random() < rated else None for p in score[1:]),
+    ]
+    status = ["unanswered" if it is None else "rated" for it in surveyed]
+    state = invited(
+        desk, size, rng.choice([1, 40, 999]), score=score, dissatisfied=surveyed, status=status
+    )
+
+    for _ in range(3):
+        if state.listed:
+            rate = rng.choice([0, 0.3, 1])
+            ratings = [
+                int(rng.choice([1, 5])) if rng.random() < rate else None for _ in state.listed
+            ]
+            state = state.returned(sent=True, rating=ratings)
+        analysis = analyse(state.table)
+        outlook = Planner(analysis, SETTINGS, undrawn=0, silent=state.silent()).outlook()
+
+        share = analysis.bias.non_raters
+        assert 0 <= share.low <= share.high <= 1
+        assert outlook.cheapest or outlook.now < 0.01
+        json.dumps(
+            [asdict(outlook), advice(outlook), reply_table(outlook.by_reply_rate)], allow_nan=False
+        )
+        state = state.second_wave(rng.choice([1, 30, 999]))
