@@ -5,7 +5,7 @@ the 16% that a rule lets answer, and fitted afresh for every few draws.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -72,7 +72,7 @@ def _corpus() -> tuple[pl.DataFrame, LinearRefit, list[Bags], NDArray]:
         )
         both = pl.concat([added, messages][:: 1 if number % 2 else -1])
         versions.append(Transcripts.from_messages(both.sort("session_id", maintain_order=True)))
-    bags = [RoleLinear.encode(it) for it in (*versions, transcripts.customers_only())]
+    bags = [RoleLinear.encode(it) for it in versions]
     return sessions, LinearRefit(transcripts, sessions), bags, transcripts.with_customer_messages
 
 
@@ -87,12 +87,12 @@ def desk(rule: str, seed: int) -> Desk:
     known = np.random.default_rng(seed).random(sessions.height) < _chances(rule)
     members, folds = refit.members(known), folds_of(sessions)
 
-    def scored(encoded: Bags, folds: NDArray) -> NDArray[np.float64]:
-        return expit(np.choose(folds, [member.logits(encoded) for member in members]))
+    def scored(logits: Callable[[RoleLinear, Bags], NDArray], encoded: Bags) -> NDArray:
+        return expit(np.choose(folds, [logits(member, encoded) for member in members]))
 
     own_words = np.full(sessions.height, np.nan)
-    own_words[spoke] = scored(bags[-1], folds[spoke])
-    scores = np.array([scored(it, folds) for it in bags[:-1]])
+    own_words[spoke] = scored(RoleLinear.own_words_logits, bags[0])[spoke]
+    scores = np.array([scored(RoleLinear.logits, it) for it in bags])
     return Desk(sessions["dissatisfied"].to_numpy(), scores, own_words)
 
 

@@ -214,3 +214,19 @@ def test_a_long_session_does_not_pad_a_whole_batch():
     batches = Sequences(lengths, dict).by_length(np.arange(len(lengths)), 64)
     assert [len(batch) for batch in batches] == [64, 36, 2, 1]
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
+
+
+def test_the_score_of_the_customers_own_words_ignores_what_agents_write(fitted):
+    committee = fitted[0]
+    messages, sessions = chats(300, seed=1)
+    by_agent, first = pl.col("speaker") == "agent", pl.col("session_id") == "s0000"
+    reworded = messages.with_columns(text=pl.when(by_agent).then(pl.lit("awful")).otherwise("text"))
+    folds = committee.folds(sessions)[0]
+    (whole, own), (_, after) = (
+        committee.both_scores(committee.read(it.filter(by_agent | ~first)), folds)
+        for it in (messages, reworded)
+    )
+    assert whole[1:] == pytest.approx(score(committee, messages, sessions)[1:], abs=1e-6)
+    assert np.isnan(own[0])
+    assert own[1:] == pytest.approx(after[1:], abs=1e-6)
+    assert roc_auc_score(sessions["dissatisfied"][1:], own[1:]) > 0.75

@@ -104,6 +104,13 @@ class Model(ABC, Generic[Encoded]):
     def logits(self, sessions: Encoded) -> Floats:
         """The log-odds of dissatisfaction, not yet calibrated."""
 
+    def own_words_logits(self, sessions: Encoded) -> Floats | None:
+        """The part of the logits that comes from the customer's messages, if it can tell.
+
+        Otherwise the model is asked again, with only those messages.
+        """
+        return None
+
     def key_messages(self, sessions: Encoded) -> Indices | None:
         """The number of the message that opens each session's weightiest turn, if it can tell."""
         return None

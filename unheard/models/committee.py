@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
+from scipy.special import expit
 
 from unheard.features.transcripts import Indices, Transcripts
 from unheard.identity import digests
@@ -40,6 +41,19 @@ class Part:
     recipe: Recipe
     members: list[Model[Any]]
     calibration: Calibration
+
+    def logits(
+        self, transcripts: Transcripts, folds: Indices, *, own_words: bool = False
+    ) -> Floats:
+        """Two rows: of whole chats and, if asked and the family can tell, of `own_words`."""
+        logits, encoded = np.full((2, len(folds)), np.nan), self.recipe.family.encode(transcripts)
+        for fold in np.unique(folds):
+            rows, member = np.flatnonzero(folds == fold), self.members[fold]
+            sessions = encoded[rows]
+            logits[0, rows] = member.logits(sessions)
+            if own_words and (own := member.own_words_logits(sessions)) is not None:
+                logits[1, rows] = own
+        return logits
 
 
 @dataclass(frozen=True)
@@ -76,13 +90,19 @@ class Committee:
 
     def score(self, transcripts: Transcripts, folds: Indices) -> Floats:
         """The probability of dissatisfaction, out of sample for raters and non-raters alike."""
-        logits = np.empty((len(self.parts), len(transcripts)))
-        for part, own in zip(self.parts, logits, strict=True):
-            encoded = part.recipe.family.encode(transcripts)
-            for fold in np.unique(folds):
-                rows = np.flatnonzero(folds == fold)
-                own[rows] = part.members[fold].logits(encoded[rows])
-        return self.blend(*logits)
+        return self.blend(*(part.logits(transcripts, folds)[0] for part in self.parts))
+
+    def both_scores(self, transcripts: Transcripts, folds: Indices) -> tuple[Floats, Floats]:
+        """`score`, and an uncalibrated one of the customer's messages alone, or NaN without any."""
+        whole, own = zip(
+            *(part.logits(transcripts, folds, own_words=True) for part in self.parts), strict=True
+        )
+        own_words, spoke = np.full(len(folds), np.nan), transcripts.with_customer_messages
+        if told := [logits for logits in own if not np.isnan(logits).any()]:
+            own_words[spoke] = told[0][spoke]
+        elif len(spoke):
+            own_words[spoke] = self.parts[0].logits(transcripts.customers_only(), folds[spoke])[0]
+        return self.blend(*whole), expit(own_words)
 
     def votes(self, transcripts: Transcripts) -> Floats:
         """Every member's probability, a column each."""

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import Field
 from scipy import sparse
 from scipy.special import logit
@@ -20,6 +21,8 @@ from unheard.models.base import FitData, Floats, Model, Options
 _BAG_WEIGHTS = np.array([1.0, 1.0, 0.7, 0.7], np.float32)
 _BAGS = len(_BAG_WEIGHTS)
 _LAST_MESSAGES = 2
+# Of the numbers, the counts of messages and tokens. A gap depends on what came before it.
+_CUSTOMERS_BAGS, _CUSTOMERS_NUMBERS = np.array([False, True, False, True]), slice(1, 4, 2)
 # A standardised number counts about as much as one n-gram of a short bag.
 _NUMBER_SCALE = 0.12
 
@@ -83,10 +86,16 @@ class RoleLinear(Model[Bags]):
         }
 
     def logits(self, sessions: Bags) -> Floats:
-        weights = np.zeros(_BAGS * BUCKETS, np.float32)
-        weights[self.state["columns"]] = self.state["ngram_weights"]
-        numbers = np.nan_to_num(sessions.numbers - self.state["number_centre"])
-        from_numbers = (numbers * self.state["number_weights"]).sum(axis=1)
+        return self._weighed(sessions, np.ones(_BAGS, np.bool_), slice(None))
+
+    def own_words_logits(self, sessions: Bags) -> Floats:
+        return self._weighed(sessions, _CUSTOMERS_BAGS, _CUSTOMERS_NUMBERS)
+
+    def _weighed(self, sessions: Bags, bags: NDArray[np.bool_], numbers: slice) -> Floats:
+        columns, weights = self.state["columns"], np.zeros(_BAGS * BUCKETS, np.float32)
+        weights[columns] = self.state["ngram_weights"] * bags[columns // BUCKETS]
+        centred = np.nan_to_num(sessions.numbers - self.state["number_centre"])
+        from_numbers = (centred * self.state["number_weights"])[:, numbers].sum(axis=1)
         return np.asarray(sessions.ngrams @ weights + from_numbers + self.state["intercept"])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-import numpy as np
 import polars as pl
 
 from unheard.models.committee import Committee
@@ -47,13 +46,7 @@ def with_scores(
 
 def score_partition(committee: Committee, partition: Partition) -> pl.DataFrame:
     folds, trained = committee.folds(partition.sessions)
-    transcripts = committee.read(partition.messages())
-    own_words, spoke = np.full(len(folds), np.nan), transcripts.with_customer_messages
-    if len(spoke):
-        own_words[spoke] = committee.score(transcripts.customers_only(), folds[spoke])
+    score, own_words = committee.both_scores(committee.read(partition.messages()), folds)
     return partition.sessions.select(
-        "_row",
-        score=committee.score(transcripts, folds),
-        own_words_score=pl.Series(own_words, nan_to_null=True),
-        trained=trained,
+        "_row", score=score, own_words_score=pl.Series(own_words, nan_to_null=True), trained=trained
     )
