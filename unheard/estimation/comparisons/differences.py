@@ -205,7 +205,10 @@ class _Moves:
         if drifted or (abs(drift.z) > _WORDING_Z and part < 0):
             corrected = scale.in_points(_less(move, drift), z)
             size = _spanning(size, corrected, result.survey)
-            size = replace(size, estimate=corrected.estimate) if drifted else size
+            if drifted:  # the raters are too few to turn a move round
+                size = replace(
+                    size, estimate=sorted((0, corrected.estimate or 0, size.estimate or 0))[1]
+                )
 
         # Most of the move has gone with the wording, and nothing that is left points the same way.
         left = (size.estimate or 0) / at_face_value if scores_moved else 1.0

@@ -42,7 +42,9 @@ def distinct(readings: Readings, found: list[Found]) -> list[Found]:
     kept: list[Found] = []
     for one in sorted(found, key=precedence):
         rivals = [at for at, it in enumerate(kept) if overlap(one, it)]
-        others = np.logical_or.reduce([kept[at].members & kept[at].during for at in rivals])
+        # A bot that came weeks ago goes on lifting every group above its baseline.
+        causes = [it for at, it in enumerate(kept) if at in rivals or not it.alert.baseline]
+        others = np.logical_or.reduce([it.members & it.during for it in causes])
         if rivals and one.among(readings, one.members & ~others).z < _DISTINCT_Z + 0.5:
             mine = one.members & one.during
             at = max(rivals, key=lambda at: (kept[at].members & kept[at].during & mine).sum())
