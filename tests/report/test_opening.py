@@ -11,7 +11,7 @@ from unheard.report.summary import markdown
 
 def with_bias(report, **figures):
     bias = replace(report.analysis.bias, **figures)
-    return replace(report, analysis=replace(report.analysis, bias=bias))
+    return replace(report, analysis=replace(report.analysis, bias=bias, scored=bias))
 
 
 def test_the_headline_is_the_surveys_csat_its_range_and_the_chats_covered(report, help_desk):
@@ -84,3 +84,11 @@ def test_users_text_stays_text_in_markdown(report):
 def test_markdown_names_no_session(report):
     assert report.review.height == 20
     assert not [it for it in report.review["session_id"] if it in markdown(report)]
+
+
+def test_many_short_chats_do_not_unsay_how_the_others_read(help_desk, make_report):
+    short = (pl.col("status") == "unanswered") & (pl.int_range(pl.len()) % 2 == 0)
+    status = pl.when(short).then(pl.lit("too_short")).otherwise(pl.col("status").cast(pl.String))
+    report = make_report(help_desk[0].with_columns(status=status))
+    assert report.analysis.bias.verdict != report.analysis.scored.verdict
+    assert "Among the longer chats, the unrated ones point to less" in headline(report)

@@ -55,7 +55,7 @@ def opening(report: Report, scope: Scope) -> Opening:
         model_warning=_model_warning(report),
         lead=_lead(scope),
         coverage=" ".join([_coverage(scope), *_widening(report, scope)]),
-        verdict=_verdict(bias),
+        verdict=_verdict(bias, scope.analysis.scored),
         evidence=_evidence(report, bias),
         covered=covered,
     )
@@ -116,11 +116,17 @@ def _widening(report: Report, scope: Scope) -> list[str]:
     return [f"The last {asked} alone hold too little to go on, so this takes in {instead}."]
 
 
-def _verdict(bias: BiasEstimate) -> str:
+def _verdict(bias: BiasEstimate, scored: BiasEstimate) -> str:
     if not bias.unrated and bias.pending:
         return "The unrated chats are recent, and may yet be rated."
     if not bias.unrated:
         return "There are no non-raters to compare with."
+    if scored.verdict != bias.verdict and scored.verdict.startswith("non_raters"):
+        way = "less" if scored.verdict == "non_raters_less_satisfied" else "more"
+        return (
+            f"Among the longer chats, the unrated ones point to {way} satisfied customers. The "
+            "short and incomplete ones leave the whole unclear."
+        )
     if bias.verdict == "not_enough_signal":
         return "There is not enough signal to say how the unrated chats went."
     mostly_asked = bias.basis == "followup" and bias.followup and bias.followup.reach >= 0.5
