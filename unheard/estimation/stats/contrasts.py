@@ -36,7 +36,9 @@ class Contrast:
 
     def __init__(self, group: Codes, count: int, stratum: Codes, cluster: Codes) -> None:
         self._groups = Cells(group, count, cluster)
+        # Numbered without gaps, or one stray date would cost a column for every day since.
         stratum = stratum - (stratum.min() if len(stratum) else 0)
+        stratum = np.cumsum(np.bincount(stratum) > 0)[stratum] - 1
         self._shape = (count, int(stratum.max(initial=0)) + 1)
         self._cell = group * self._shape[1] + stratum
         own = self._by_cell(None)
