@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from unheard.estimation import Interval
-from unheard.estimation.comparisons.differences import direction
+from unheard.estimation.comparisons.judgement import direction
 from unheard.estimation.stats.arrays import Codes, Flags
 from unheard.estimation.stats.clusters import Cells
 from unheard.estimation.stats.intervals import difference, ranges, wilson

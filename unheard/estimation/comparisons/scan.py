@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from unheard.estimation.comparisons.differences import CONFIRMATION, MIN_CHATS
+from unheard.estimation.comparisons.differences import MIN_CHATS
+from unheard.estimation.comparisons.judgement import CONFIRMATION
 from unheard.estimation.comparisons.readings import Readings
 from unheard.estimation.stats.arrays import Codes, Flags, Floats, ratio
 
