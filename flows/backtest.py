@@ -14,17 +14,17 @@ from unheard.tasks.steps import log
 
 
 @flow
-def backtest(draws: int = 20, response: float | None = None, seed: int = 0) -> list[dict[str, Any]]:
+def backtest(draws: int = 20, response: float = 0.0, seed: int = 0) -> list[dict[str, Any]]:
     """Hide known ratings under 23 response rules, refit, and see how close each method comes.
 
     Args:
         draws: Repeats of each rule.
-        response: The share of the ratings that stays known in a draw. By default 16%, or as
+        response: The share of the ratings that stays known in a draw. 0 takes 16%, or as
             much more as an estimate needs.
         seed: Fixes which ratings are hidden.
     """
     workspace = current_workspace()
-    results = run_backtest(workspace, draws, response, seed)
+    results = run_backtest(workspace, draws, response or None, seed)
     write_text(file := workspace.reports / "backtest.csv", to_csv(results))
     log.info(f"The full table is in {file}.")
     rounded = results.with_columns(cs.float().round(3)).to_dicts()

@@ -94,13 +94,12 @@ def test_estimate_takes_anyones_scores_without_the_heavy_libraries(first_run, tm
         check=True,
     )
     result = json.loads(done.stdout)
-    assert result["raters"]["estimate"] == pytest.approx(first_run.summary["raters"]["estimate"])
+    assert result["raters"]["estimate"] == pytest.approx(sessions["dissatisfied"].mean())
     assert result["verdict"] == "non_raters_less_satisfied"
     assert not [name for name in (" torch", " prefect", " mlflow") if name in done.stderr]
-    assert (
-        "Verdict: non_raters_less"
-        in unheard("estimate", first_run.latest / "sessions.parquet").stdout
-    )
+    own = unheard("estimate", first_run.latest / "sessions.parquet").stdout
+    assert "Verdict: non_raters_less" in own
+    assert f" {first_run.summary['rated']:,} rated." in own
 
 
 def test_match_needs_only_the_rule_table(trained, tmp_path):

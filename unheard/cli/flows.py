@@ -169,7 +169,7 @@ def backtest(
     """Hide your own ratings under known rules, and see how close each method comes."""
     with preparing(workspace, config):
         from unheard.flows import backtest as flows
-    rows = flows.backtest(draws, response, seed)
+    rows = flows.backtest(draws, response or 0.0, seed)
     if as_json:
         display.show_json(rows)
     else:

@@ -19,7 +19,7 @@ from unheard.estimation.group_csat import GroupFigures
 from unheard.estimation.headline import summarise
 from unheard.estimation.results import BiasEstimate, Csat, ModelRange
 from unheard.estimation.segments import estimate_segments
-from unheard.estimation.sessions import SHORT, read_sessions, with_rating_window
+from unheard.estimation.sessions import SHORT, read_sessions, with_rating_window, with_short_chats
 from unheard.estimation.short_chats import WholePicture
 from unheard.estimation.stats.arrays import Floats
 from unheard.estimation.trend import estimate_trend, with_periods
@@ -86,7 +86,9 @@ def estimate_bias(
     >>> round(result.non_raters.low, 2), round(result.non_raters.high, 2)
     (0.29, 0.51)
     """
-    return summarise(fit(read_sessions(table, circumstances), min_ratings, cross_fitted=False))
+    everyone = read_sessions(with_short_chats(table), circumstances, keep=[SHORT])
+    fitted = fit(everyone.without_short(), min_ratings, cross_fitted=False)
+    return WholePicture(everyone, fitted, summarise(fitted), None).bias
 
 
 def analyse(

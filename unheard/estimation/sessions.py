@@ -99,11 +99,7 @@ def read_sessions(
     table: pl.DataFrame, circumstances: Sequence[str] = (), keep: Sequence[str] = ()
 ) -> Sessions:
     """Check the table, and keep what the estimate reads and the columns in `keep`."""
-    if not isinstance(table, pl.DataFrame):
-        raise InputError(
-            f"The table is a {type(table).__name__}. Pass a Polars DataFrame, "
-            "such as `pl.from_pandas(table)` or `table.collect()`."
-        )
+    _require_frame(table)
     names = tuple(
         dict.fromkeys([circumstances] if isinstance(circumstances, str) else circumstances)
     )
@@ -151,17 +147,27 @@ def read_sessions(
     return Sessions(frame.filter(asked), frame.filter(~asked), names)
 
 
+def with_short_chats(table: pl.DataFrame) -> pl.DataFrame:
+    """Add `_short`, from the funnel's `status`."""
+    _require_frame(table)
+    if "status" not in table.columns:
+        return table.with_columns(_short=False)
+    status = pl.col("status").cast(pl.String)
+    is_short = status.is_in([Status.TOO_SHORT.value, Status.INCOMPLETE.value]).fill_null(False)
+    return table.with_columns(_short=is_short)
+
+
 def with_rating_window(table: pl.DataFrame) -> pl.DataFrame:
-    """Add `_pending` and `_short`, from the funnel's `status`, and `_recent` for all that young."""
-    pending = recent = short = pl.lit(False)
+    """Add `_short` and `_pending`, from `status`, and `_recent` for all sessions that young."""
+    pending = recent = pl.lit(False)
     if "status" in table.columns:
-        status = pl.col("status").cast(pl.String)
-        pending = recent = status.eq_missing(Status.PENDING.value)
-        short = status.is_in([Status.TOO_SHORT.value, Status.INCOMPLETE.value]).fill_null(False)
+        pending = recent = pl.col("status").cast(pl.String).eq_missing(Status.PENDING.value)
         time = next((pl.col(t) for t in ("ended_at", "started_at") if t in table.columns), None)
         if time is not None:
             recent = pending | (time >= time.filter(pending).min()).fill_null(False)
-    return table.with_columns(_pending=pending | (short & recent), _recent=recent, _short=short)
+    return with_short_chats(table).with_columns(
+        _pending=pending | (pl.col(SHORT) & recent), _recent=recent
+    )
 
 
 def require(table: pl.DataFrame, columns: Sequence[str]) -> None:
@@ -173,8 +179,16 @@ def require(table: pl.DataFrame, columns: Sequence[str]) -> None:
             }.get(column, "")
             raise InputError(
                 f"The table has no column `{column}`.{hint} "
-                f"Its columns are: {', '.join(table.columns) or 'none'}."
+                f"Its columns are: {', '.join(it for it in table.columns if it[:1] != '_') or 'none'}."
             )
+
+
+def _require_frame(table: object) -> None:
+    if not isinstance(table, pl.DataFrame):
+        raise InputError(
+            f"The table is a {type(table).__name__}. Pass a Polars DataFrame, "
+            "such as `pl.from_pandas(table)` or `table.collect()`."
+        )
 
 
 def _refuse_repeats(ids: pl.Series) -> None:

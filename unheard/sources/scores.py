@@ -62,8 +62,7 @@ def read_scores(
                 columns[name] = parse_numbers(table, name, file=path)
     scores = pl.DataFrame(columns)
     if score == "p_dissatisfied" and "status" in table:  # our own sessions.parquet
-        scores = scores.with_columns(offered=table["status"] != Status.NEVER_ASKED)
-        scores = scores.filter(
-            ~table["status"].is_in([Status.INCOMPLETE, Status.TOO_SHORT, Status.PENDING])
-        )
+        status = table["status"]
+        scores = scores.with_columns(status, offered=status != Status.NEVER_ASKED)
+        scores = scores.filter(status != Status.PENDING)
     return scores, names
