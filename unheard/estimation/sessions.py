@@ -177,9 +177,9 @@ def require(table: pl.DataFrame, columns: Sequence[str]) -> None:
                 "score": " It holds a model's out-of-sample probability of dissatisfaction.",
                 "dissatisfied": " It is true or false for raters, and empty for non-raters.",
             }.get(column, "")
+            given = ", ".join(name for name in table.columns if not name.startswith("_"))
             raise InputError(
-                f"The table has no column `{column}`.{hint} "
-                f"Its columns are: {', '.join(it for it in table.columns if it[:1] != '_') or 'none'}."
+                f"The table has no column `{column}`.{hint} Its columns are: {given or 'none'}."
             )
 
 
