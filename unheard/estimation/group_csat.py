@@ -10,11 +10,12 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import polars as pl
 
+from unheard.estimation.groups import overall_of_groups
 from unheard.estimation.results import Interval
 from unheard.estimation.short_chats import WholePicture
 from unheard.estimation.stats.arrays import Codes, Flags, ratio
 from unheard.estimation.stats.clusters import Cells
-from unheard.estimation.stats.intervals import Z95, Ranges, ranges, wilson
+from unheard.estimation.stats.intervals import Z95, Ranges, ranges
 
 _PRIOR_RATINGS = 30
 _COLUMNS = [f"csat_{of}{end}" for of in ("surveyed", "overall") for end in ("", "_low", "_high")]
@@ -33,13 +34,11 @@ class GroupFigures:
         rated = sessions.rated
         raters = Cells(codes[: len(rated)][rated], count, sessions.cluster[rated])
         top_two = (sessions.table["rating"].filter(rated) >= 4).to_numpy()
-        share, effective_n = raters.shares(top_two)
-        surveyed = ranges(np.where(raters.sizes > 0, share, np.nan), *wilson(share, effective_n))
+        surveyed = raters.share_ranges(top_two)
 
         unrated = (table["unrated"] + table["pending"]).to_numpy()
         non_raters = self._non_raters(table, raters, top_two, csat.non_raters)
-        weight = np.where(raters.sizes > 0, ratio(unrated, unrated + raters.sizes), 1.0)
-        overall = ranges(share, share, share).mix(non_raters, weight)
+        overall = overall_of_groups(surveyed, raters.sizes, non_raters, unrated)
         columns = surveyed.columns("csat_surveyed") | overall.columns("csat_overall")
         return table.hstack(pl.DataFrame(columns, nan_to_null=True))
 
@@ -47,7 +46,7 @@ class GroupFigures:
         self, table: pl.DataFrame, raters: Cells, top_two: Flags, csat: Interval
     ) -> Ranges:
         dissatisfied = self.picture.everyone.dissatisfied[self.picture.everyone.rated]
-        groups = Ranges(*(table[f"non_raters{end}"].to_numpy() for end in ("", "_low", "_high")))
+        groups = Ranges.from_columns(table, "non_raters")
         desk, beyond = ranges(*astuple(self.picture.bias.non_raters)), ranges(*astuple(csat))
         if fours_are_dissatisfied := (dissatisfied & top_two).any():
             divided, is_beyond, beyond = dissatisfied, ~top_two, _complement(beyond)

@@ -19,7 +19,7 @@ from unheard.estimation.sessions import Sessions
 from unheard.estimation.span import Span, span
 from unheard.estimation.stats.arrays import Codes, Flags, Floats, ratio
 from unheard.estimation.stats.clusters import Cells
-from unheard.estimation.stats.intervals import Z95, Ranges, ranges, wilson
+from unheard.estimation.stats.intervals import Z95, Ranges, ranges
 
 
 def estimate_groups(fitted: Fitted, codes: Codes, count: int) -> pl.DataFrame:
@@ -70,15 +70,12 @@ def figures_of_groups(
     codes, never_offered = np.split(codes, [sessions.table.height])
     rated = sessions.rated
     raters = Cells(codes[rated], count, sessions.cluster[rated])
-    share, effective_n = raters.shares(sessions.dissatisfied[rated])
-    surveyed = ranges(np.where(raters.sizes > 0, share, np.nan), *wilson(share, effective_n))
+    surveyed = raters.share_ranges(sessions.dissatisfied[rated])
     unrated, pending, not_asked = (
         np.bincount(it, minlength=count)
         for it in (codes[sessions.unrated], codes[sessions.pending], never_offered)
     )
-    weight = np.where(
-        raters.sizes > 0, ratio(unrated + pending, raters.sizes + unrated + pending), 1.0
-    )
+    overall = overall_of_groups(surveyed, raters.sizes, non_raters, unrated + pending)
     return pl.DataFrame(
         {
             "sessions": raters.sizes + unrated + not_asked,
@@ -89,10 +86,16 @@ def figures_of_groups(
             "rated_dissatisfied": raters.total(sessions.dissatisfied[rated]).astype(np.int64),
             **surveyed.columns("raters"),
             **non_raters.columns("non_raters"),
-            **ranges(share, share, share).mix(non_raters, weight).columns("overall"),
+            **overall.columns("overall"),
         },
         nan_to_null=True,
     )
+
+
+def overall_of_groups(surveyed: Ranges, rated: Codes, non_raters: Ranges, unrated: Codes) -> Ranges:
+    """The raters' outcomes are known, so only the non-raters' part is uncertain."""
+    known = ranges(surveyed.estimate, surveyed.estimate, surveyed.estimate)
+    return known.mix(non_raters, np.where(rated > 0, ratio(unrated, rated + unrated), 1.0))
 
 
 def _partition(fitted: Fitted, codes: Codes, count: int) -> Partition:

@@ -149,8 +149,7 @@ def rater_share(sessions: Sessions, hits: Flags) -> Interval:
     if not sessions.rated.any():
         return UNKNOWN
     raters = Cells.whole(sessions.cluster[sessions.rated])
-    share, size = raters.shares(hits[sessions.rated])
-    return ranges(share, *wilson(share, size)).interval()
+    return raters.share_ranges(hits[sessions.rated]).interval()
 
 
 def overall_share(raters: Interval, non_raters: Interval, sessions: Sessions) -> Interval:

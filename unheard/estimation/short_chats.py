@@ -97,7 +97,7 @@ class WholePicture:
         table = estimate_groups(self.fitted, codes[~everyone.everyone[SHORT].to_numpy()], count)
         cells = Cells(codes[: everyone.table.height], count, everyone.cluster)
         own = self._own_range(cells, everyone.dissatisfied, self._tilts)
-        scored = Ranges(*(table[f"non_raters{end}"].to_numpy() for end in ("", "_low", "_high")))
+        scored = Ranges.from_columns(table, "non_raters")
         short_share = ratio(*(cells.total(~everyone.rated & it) for it in (everyone.short, True)))
         non_raters = _mix(scored, own, short_share)
         return table.with_columns(figures_of_groups(everyone, codes, count, non_raters))

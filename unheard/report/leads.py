@@ -16,7 +16,7 @@ from unheard.report.analyses.candidates import review_candidates
 from unheard.report.analyses.drivers import Drivers
 from unheard.report.analyses.review import review_list
 from unheard.report.links import chat_links
-from unheard.report.window import local_day
+from unheard.report.selection import local_day
 from unheard.schema import IN_SCOPE
 from unheard.store.pseudonyms import Pseudonyms
 from unheard.workspace.settings import Settings

@@ -9,7 +9,7 @@ from unheard.estimation import Interval
 from unheard.estimation.comparisons.judgement import direction
 from unheard.estimation.stats.arrays import Codes, Flags
 from unheard.estimation.stats.clusters import Cells
-from unheard.estimation.stats.intervals import difference, ranges, wilson
+from unheard.estimation.stats.intervals import difference, ranges
 from unheard.report.content import Scope
 
 _RETURNED = "returned_in_7_days"
@@ -68,6 +68,5 @@ def what_is_seen(scope: Scope) -> Seen | None:
 
 
 def _share(hits: Flags, among: Flags, cluster: Codes) -> Share:
-    share, effective_n = Cells.whole(cluster[among]).shares(hits[among])
-    estimate = share if among.any() else None
-    return Share(int(among.sum()), ranges(estimate, *wilson(share, effective_n)).interval())
+    share = Cells.whole(cluster[among]).share_ranges(hits[among])
+    return Share(int(among.sum()), share.interval())

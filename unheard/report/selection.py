@@ -45,8 +45,11 @@ class Selection:
             raise InputError(f"The period begins on {first}, after its end on {last}.")
         if not sessions["started_at"].count():
             raise InputError("The chats have no times, so no period can be chosen.")
-        day = pl.col("started_at").dt.convert_time_zone(timezone).dt.date()
-        return [day.is_between(first or date.min, last or date.max)]
+        return [local_day(timezone).is_between(first or date.min, last or date.max)]
+
+
+def local_day(timezone: str) -> pl.Expr:
+    return pl.col("started_at").dt.convert_time_zone(timezone).dt.date()
 
 
 def groupings(sessions: pl.DataFrame) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from unheard.estimation import Analysis
+from unheard.estimation.comparisons.calendar import GRAINS
 from unheard.estimation.headline import UNINFORMATIVE_WIDTH
 from unheard.report.formats import axis_end
 
@@ -49,8 +50,7 @@ def trend_charts(analysis: Analysis) -> list[Chart]:
     for grain, latest in LATEST_PERIODS.items():
         periods = analysis.trend.filter(grain=grain).with_columns(**_BAND)
         if periods.height > 1:
-            step = {"day": "1d", "week": "1w", "month": "1mo"}[grain]
-            calendar = periods.upsample("period", every=step)
+            calendar = periods.upsample("period", every=GRAINS[grain])
             shown = calendar.tail(latest)
             end = axis_end(*shown["high"], *shown["raters"])
             charts.append(Chart(grain, shown.to_dicts(), end, calendar.height - shown.height))

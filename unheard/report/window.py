@@ -7,12 +7,9 @@ import polars as pl
 
 from unheard.estimation import Analysis
 from unheard.report.content import Scope
+from unheard.report.selection import local_day
 from unheard.schema import IN_SCOPE
 from unheard.workspace.settings import Settings
-
-
-def local_day(timezone: str) -> pl.Expr:
-    return pl.col("started_at").dt.convert_time_zone(timezone).dt.date()
 
 
 def period_of(sessions: pl.DataFrame, timezone: str) -> tuple[date, date] | None:

@@ -7,6 +7,7 @@ which is sum_i u_i^2 plus the cross terms within each cluster. A cluster is a cu
 import numpy as np
 
 from unheard.estimation.stats.arrays import Codes, Flags, Floats, ratio
+from unheard.estimation.stats.intervals import Ranges, ranges, wilson
 
 
 class Cells:
@@ -54,3 +55,8 @@ class Cells:
         plain = self.sizes * share * (1 - share)
         design_effect = np.maximum(ratio(self.variance(hits - share[self.cell]), plain), 1)
         return share, self.sizes / design_effect
+
+    def share_ranges(self, hits: Flags) -> Ranges:
+        """Each cell's share of hits, with Wilson's interval. An empty cell has no estimate."""
+        share, effective_n = self.shares(hits)
+        return ranges(np.where(self.sizes > 0, share, np.nan), *wilson(share, effective_n))

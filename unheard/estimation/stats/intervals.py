@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from unheard.estimation.results import Interval
@@ -26,6 +27,10 @@ class Ranges:
 
     def columns(self, name: str) -> dict[str, Floats]:
         return {name: self.estimate, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    @classmethod
+    def from_columns(cls, table: pl.DataFrame, name: str) -> "Ranges":
+        return cls(*(table[f"{name}{end}"].to_numpy() for end in ("", "_low", "_high")))
 
     def clip(self, floor: ArrayLike, ceiling: ArrayLike) -> "Ranges":
         return Ranges(*(np.clip(x, floor, ceiling) for x in (self.estimate, self.low, self.high)))
